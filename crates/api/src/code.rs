@@ -1,0 +1,70 @@
+//! The stable codes of refusals ([`Problem`](crate::Problem)) and of failed tasks ([`TaskError`](crate::TaskError)).
+//! A newer hub may send others.
+
+/// The body is not JSON.
+pub const INVALID_JSON: &str = "invalid_json";
+/// A field or parameter is unknown, missing, of the wrong type or out of range.
+pub const INVALID_REQUEST: &str = "invalid_request";
+/// The token is missing, unknown, expired or revoked.
+pub const UNAUTHORIZED: &str = "unauthorized";
+/// The caller may not do this.
+pub const FORBIDDEN: &str = "forbidden";
+/// The `Host`, `Origin` or forwarding headers are not ones that this hub accepts.
+pub const UNTRUSTED_ORIGIN: &str = "untrusted_origin";
+/// It does not exist, or the caller is not party to it.
+pub const NOT_FOUND: &str = "not_found";
+/// The route does not take this method.
+pub const METHOD_NOT_ALLOWED: &str = "method_not_allowed";
+/// No agent has that name or those capabilities.
+pub const UNKNOWN_AGENT: &str = "unknown_agent";
+/// The agent lists its tools, and that is not one of them.
+pub const UNKNOWN_TOOL: &str = "unknown_tool";
+/// A fan-out by capability found no capable agent online.
+pub const NO_AGENT_ONLINE: &str = "no_agent_online";
+/// The key belongs to a different request.
+pub const KEY_CONFLICT: &str = "key_conflict";
+/// The attempt no longer holds the task.
+pub const STALE_ATTEMPT: &str = "stale_attempt";
+/// The task's state does not allow this.
+pub const WRONG_STATE: &str = "wrong_state";
+/// A child task would go to an agent that holds one of its ancestors.
+pub const DELEGATION_CYCLE: &str = "delegation_cycle";
+/// A count, such as branches or levels of children, is over its limit.
+pub const LIMIT_EXCEEDED: &str = "limit_exceeded";
+/// A body, field or file is over its size limit.
+pub const TOO_LARGE: &str = "too_large";
+/// The events after this cursor are no longer all kept.
+pub const CURSOR_EXPIRED: &str = "cursor_expired";
+/// The target's queue is at its limit.
+pub const QUEUE_FULL: &str = "queue_full";
+/// The caller is over its requests a second.
+pub const RATE_LIMITED: &str = "rate_limited";
+/// The hub has more writes waiting than it admits.
+pub const OVERLOADED: &str = "overloaded";
+/// The hub's disk has no room. Nothing was acknowledged.
+pub const DISK_FULL: &str = "disk_full";
+/// The hub cannot use its storage just now, or is stopping. Nothing was acknowledged.
+pub const UNAVAILABLE: &str = "unavailable";
+/// A fault in the hub.
+pub const INTERNAL: &str = "internal";
+
+/// The task's deadline passed.
+pub const DEADLINE_EXCEEDED: &str = "deadline_exceeded";
+/// One attempt ran past its time limit.
+pub const ATTEMPT_TIMED_OUT: &str = "attempt_timed_out";
+/// The worker stopped renewing its claim.
+pub const WORKER_LOST: &str = "worker_lost";
+/// The output is over the size or depth limit.
+pub const OUTPUT_TOO_LARGE: &str = "output_too_large";
+/// The caller or the operator canceled the task.
+pub const CANCELED: &str = "canceled";
+/// The task's parent ended first.
+pub const PARENT_ENDED: &str = "parent_ended";
+/// The agent that the task was for was removed.
+pub const AGENT_REMOVED: &str = "agent_removed";
+/// The fan-out had enough answers without this branch.
+pub const QUORUM_REACHED: &str = "quorum_reached";
+/// Too many branches failed for the quorum to be reached.
+pub const QUORUM_MISSED: &str = "quorum_missed";
+/// No branch of the fan-out succeeded.
+pub const ALL_BRANCHES_FAILED: &str = "all_branches_failed";

@@ -1,0 +1,39 @@
+//! The request and reply types of errandry's REST interface.
+//!
+//! Requests refuse fields that they do not know, so that a typo is an error. Replies accept them, so that an old client
+//! can talk to a new hub.
+
+mod agent;
+mod claim;
+pub mod code;
+mod event;
+mod fanout;
+mod file;
+mod json;
+pub mod limits;
+mod page;
+mod priority;
+mod problem;
+mod report;
+mod status;
+mod task;
+mod token;
+
+pub use agent::*;
+pub use claim::*;
+pub use event::*;
+pub use fanout::*;
+pub use file::*;
+pub use jiff::Timestamp;
+pub use json::*;
+pub use page::*;
+pub use priority::*;
+pub use problem::*;
+pub use report::*;
+pub use status::*;
+pub use task::*;
+pub use token::*;
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}

@@ -1,0 +1,178 @@
+//! What a worker says about a task that it holds.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Json, TaskState};
+
+/// News of a running attempt. It renews the claim, and what it leaves out stays as it was.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct ProgressReport {
+    pub attempt: u32,
+    /// From 0 to 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub progress: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<Step>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub total_steps: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub artifact: Option<ArtifactChunk>,
+    /// A report with the same key as the one before it only renews, so that a chunk sent again is not appended twice.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+}
+
+/// The number or the name of a step.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(untagged, expecting = "expected a step's number or name")]
+pub enum Step {
+    Number(u32),
+    Name(String),
+}
+
+/// How far the latest attempt has come.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Progress {
+    pub progress: Option<f64>,
+    pub message: Option<String>,
+    pub step: Option<Step>,
+    pub total_steps: Option<u32>,
+}
+
+/// The reply to a [`ProgressReport`]. It leaves out the rest of the task, which may be large.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Renewal {
+    pub id: String,
+    pub state: TaskState,
+    pub attempt: u32,
+    pub claim_seconds: f64,
+    pub progress: Option<Progress>,
+}
+
+/// An artifact, or more of one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct ArtifactChunk {
+    /// By default the name, or else `artifact`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Objects such as `{"text": …}` or `{"data": …}`. `{"file": ID}` shares an uploaded file with the task's parties.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Json>,
+    /// Adds the parts to the artifact with this id. Otherwise they replace it.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub append: bool,
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub last_chunk: bool,
+}
+
+/// Something that a task made besides its output.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Artifact {
+    pub id: String,
+    pub name: Option<String>,
+    pub parts: Vec<Json>,
+    pub last_chunk: bool,
+}
+
+/// An attempt's result.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Completion {
+    pub attempt: u32,
+    #[serde(default)]
+    pub output: Json,
+    /// What it cost, such as tokens.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Json>,
+    /// Asks that the output be delivered as a bare message, where a protocol has those.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub as_message: bool,
+}
+
+/// A question for the caller. It ends the attempt.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Question {
+    pub attempt: u32,
+    pub question: Json,
+}
+
+/// An attempt's failure.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Failure {
+    pub attempt: u32,
+    pub error: ReportedError,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Json>,
+}
+
+/// Why an attempt failed, as its worker says it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct ReportedError {
+    /// By default `failed`, `deferred` or `rejected`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub details: Option<Json>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suggestion: Option<String>,
+    /// Whether another attempt may succeed. By default it may, unless `rejected` is set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retryable: Option<bool>,
+    /// Replaces the backoff. With `deferred`, 0 hands the task back without holding the agent back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after_seconds: Option<f64>,
+    /// The agent cannot work just now. This uses no retry, and holds the whole agent back.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub deferred: bool,
+    /// The agent declines the task, for good.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub rejected: bool,
+}
+
+/// Why a task or an attempt did not succeed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct TaskError {
+    pub code: String,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub details: Option<Json>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suggestion: Option<String>,
+    pub retryable: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after_seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub deferred: bool,
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub rejected: bool,
+}
+
+impl fmt::Display for TaskError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.code, self.message)
+    }
+}

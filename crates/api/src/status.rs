@@ -1,0 +1,51 @@
+//! The hub's health and a summary of its work.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Timestamp;
+
+/// Whether the hub can store work. It needs no token.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Health {
+    /// `ok`; or, with HTTP 503, `unavailable`.
+    pub status: String,
+    pub version: String,
+    /// What is wrong.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+/// A summary of the hub's work, for the operator.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Status {
+    pub version: String,
+    pub started_at: Timestamp,
+    pub agents: u64,
+    pub agents_online: u64,
+    pub queued: u64,
+    pub working: u64,
+    pub input_required: u64,
+    pub dead_letters: u64,
+    /// The 100 longest queues.
+    pub queues: Vec<Queue>,
+}
+
+/// The tasks that wait for one agent or one set of capabilities.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Queue {
+    pub to: Option<String>,
+    pub can: Vec<String>,
+    pub team: Option<String>,
+    pub length: u64,
+}
+
+/// Who the credential says that the caller is.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Identity {
+    pub name: String,
+    pub operator: bool,
+}

@@ -1,0 +1,269 @@
+//! Tasks: how they are submitted, listed and shown.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Artifact, BranchResult, FileInfo, Json, Order, Priority, Progress, TaskError, Timestamp};
+
+/// A task to submit. It needs `to` or `can`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct NewTask {
+    /// The agent that is to do it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<String>,
+    /// Any one agent that has all of these capabilities.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub can: Vec<String>,
+    /// Narrows `can` to one team.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<String>,
+    #[serde(default)]
+    pub input: Json,
+    /// Makes this a tool call, with `input` as the arguments.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    /// The ids of uploaded files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    /// The conversation that this belongs to. A child takes its parent's by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Json>,
+    /// A child takes its parent's by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub priority: Option<Priority>,
+    /// The time from now by which the task ends, whatever happens.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline_seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt_timeout_seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_retries: Option<u32>,
+    /// Repeating a key returns the task that it made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Parent>,
+    /// For a child with no `key`: tells a request that is sent again from the same request made a second time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request_id: Option<String>,
+    /// Lets a child go to an agent that holds one of its ancestors.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub reentrant: bool,
+    /// Queues the task even if no registered agent matches.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub allow_unmatched: bool,
+}
+
+/// The task on whose behalf a child is submitted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Parent {
+    pub id: String,
+    /// The attempt that submits the child. A stale one is refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<u32>,
+}
+
+/// Where a task stands. The last three are final.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum TaskState {
+    #[default]
+    Queued,
+    Working,
+    InputRequired,
+    Completed,
+    Failed,
+    Canceled,
+}
+
+impl TaskState {
+    /// Whether the task has its outcome.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed | Self::Canceled)
+    }
+
+    /// Whether a waiting caller has news: the task ended or needs input.
+    pub fn is_settled(self) -> bool {
+        !matches!(self, Self::Queued | Self::Working)
+    }
+}
+
+impl fmt::Display for TaskState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A task: what was submitted, and what has become of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Task {
+    pub id: String,
+    pub state: TaskState,
+    /// Who submitted it.
+    pub from: String,
+    /// The agent that it is addressed to, or that claimed it last.
+    pub agent: Option<String>,
+    pub to: Option<String>,
+    pub can: Vec<String>,
+    pub team: Option<String>,
+    pub input: Json,
+    pub tool: Option<String>,
+    /// The ids of its files.
+    pub files: Vec<String>,
+    /// The same files, described.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<FileInfo>,
+    pub thread: Option<String>,
+    pub labels: Vec<String>,
+    pub metadata: Option<Json>,
+    pub priority: Priority,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline_seconds: Option<f64>,
+    pub attempt_timeout_seconds: f64,
+    pub max_retries: u32,
+    /// Shown to the caller and the operator only.
+    pub key: Option<String>,
+    pub parent: Option<Parent>,
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub reentrant: bool,
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub allow_unmatched: bool,
+    /// `null` until it completes. That of a fan-out is a `FanoutOutput`, also when it failed or was canceled.
+    pub output: Json,
+    /// Whether the worker asked that the output be delivered as a bare message, where a protocol has those.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub as_message: bool,
+    /// Why it failed or was canceled.
+    pub error: Option<TaskError>,
+    /// The number of the latest attempt; 0 before the first claim.
+    pub attempt: u32,
+    /// The latest 100 attempts, oldest first.
+    pub attempts: Vec<Attempt>,
+    /// How long the current claim lasts after each renewal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claim_seconds: Option<f64>,
+    /// When a queued task that is backing off may next be claimed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_at: Option<Timestamp>,
+    pub progress: Option<Progress>,
+    /// What it needs to know, while its state is `input_required`.
+    pub question: Option<Json>,
+    /// On a fan-out, the branch that asks `question`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question_branch: Option<String>,
+    /// The questions that were answered, oldest first.
+    pub history: Vec<Exchange>,
+    pub artifacts: Vec<Artifact>,
+    pub usage: Option<Json>,
+    /// The ids of its child tasks, oldest first.
+    pub children: Vec<String>,
+    /// On a fan-out, where each branch stands now. Their outputs are in `output` once it ends.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub branches: Vec<BranchResult>,
+    /// On a fan-out, the capable agents that were offline.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quorum: Option<u32>,
+    /// Whether it is a dead letter: it used up its retries, and has not been retried since.
+    pub dead: bool,
+    /// The task that this one retries.
+    pub retry_of: Option<String>,
+    /// The task that retries this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retried_by: Option<String>,
+    /// Whether this reply repeats a task that an earlier request made.
+    pub replayed: bool,
+    pub created_at: Timestamp,
+    pub deadline_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+}
+
+/// One agent's go at a task.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Attempt {
+    pub attempt: u32,
+    pub agent: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instance: Option<String>,
+    pub started_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+    /// `completed`, `failed`, `deferred`, `asked`, `lapsed`, `timed_out` or `stopped`; `null` while it runs.
+    pub outcome: Option<String>,
+    pub error: Option<TaskError>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Json>,
+}
+
+/// A question and its reply.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Exchange {
+    /// The attempt that asked.
+    pub attempt: u32,
+    pub question: Json,
+    pub reply: Json,
+    pub replied_at: Timestamp,
+}
+
+/// The answer to a task's question.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Reply {
+    pub input: Json,
+    /// The attempt that asked. With it, a reply that is sent again cannot answer a later question.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<u32>,
+}
+
+/// A request to cancel a task.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Cancel {
+    /// Becomes the message of the task's error.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// Which tasks to list. The filters combine.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(deny_unknown_fields)]
+pub struct TaskQuery {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<TaskState>,
+    /// The agent that they are addressed to, or that claimed them last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread: Option<String>,
+    /// Only dead letters, or none of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dead: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order: Option<Order>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
+}

@@ -1,0 +1,1 @@
+//! Assembles an errandry hub and serves it over HTTP.

@@ -1,0 +1,1 @@
+//! The claim, renew and report loop of an errandry worker.
