@@ -1,1 +1,5 @@
 //! Assembles an errandry hub and serves it over HTTP.
+
+mod folder;
+
+pub use folder::{DataFolder, read_value, write_value};

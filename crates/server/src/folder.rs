@@ -1,0 +1,73 @@
+//! The data folder: where a hub keeps its database, and where commands find its address and their tokens.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+/// The layout of a data folder. It need not exist yet.
+#[derive(Clone, Debug)]
+pub struct DataFolder(PathBuf);
+
+impl DataFolder {
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.0.join("errandry.db")
+    }
+
+    /// Holds the URL of the hub that last served this folder. It stays when the hub stops, so that commands can wait
+    /// for a restart.
+    pub fn address(&self) -> PathBuf {
+        self.0.join("address")
+    }
+
+    pub fn operator_token(&self) -> PathBuf {
+        self.0.join("operator.token")
+    }
+
+    /// Where commands keep an agent's own token. `None` for a name that no agent can have, which could be a path.
+    pub fn agent_token(&self, name: &str) -> Option<PathBuf> {
+        let plain = !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-');
+        plain.then(|| self.0.join("tokens").join(format!("{}.token", name.to_ascii_lowercase())))
+    }
+
+    /// Whether a hub holds this folder now.
+    pub fn is_served(&self) -> bool {
+        File::open(self.lock_file()).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub(crate) fn lock_file(&self) -> PathBuf {
+        self.0.join("hub.lock")
+    }
+}
+
+/// Reads a file that holds one value, as any editor may have saved it. `None` if there is no such file.
+pub fn read_value(path: &Path) -> io::Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').trim().to_owned())),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// Replaces a file that holds one value, in one step and readable by its owner alone.
+pub fn write_value(path: &Path, value: &str) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    create_private(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(file, "{value}")?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
