@@ -1,5 +1,28 @@
 //! The claim, renew and report loop of an errandry worker.
+//!
+//! A [`Worker`] claims tasks over a [`Link`] and gives each to a [`Handler`]. [`Program`] is the handler that runs a
+//! command.
 
+mod backoff;
+mod call;
+mod claim;
+mod handler;
 mod link;
+mod notice;
+mod outbox;
+#[cfg(unix)]
+mod process;
+mod progress;
+mod run;
+mod stop;
+mod worker;
 
+pub use backoff::Backoff;
+pub use claim::{Claim, ClaimError};
+pub use handler::{Fault, Handler, Outcome};
 pub use link::{ByteStream, Link, LinkError};
+pub use notice::Notice;
+#[cfg(unix)]
+pub use process::{OutputFormat, ProcessGroup, Program, save_files};
+pub use stop::Stop;
+pub use worker::{Worker, WorkerError};

@@ -22,6 +22,24 @@ pub enum LinkError {
     Unreachable(String),
 }
 
+impl LinkError {
+    /// Whether the fault lies with the hub or the way to it, so that the same call may succeed later.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Refused(problem) => problem.is_transient() || problem.status >= 500,
+            Self::Unreachable(_) => true,
+        }
+    }
+
+    /// The seconds that the hub asked the caller to wait.
+    pub fn retry_after_seconds(&self) -> Option<f64> {
+        match self {
+            Self::Refused(problem) => problem.retry_after_seconds,
+            Self::Unreachable(_) => None,
+        }
+    }
+}
+
 impl From<Problem> for LinkError {
     fn from(problem: Problem) -> Self {
         Self::Refused(Box::new(problem))

@@ -1,0 +1,158 @@
+//! The code that does a task, and how it says what came of it.
+
+use std::error::Error;
+use std::fmt;
+use std::time::Duration;
+
+use errandry_api::{Held, Json, ReportedError, TaskResult, code, limits};
+
+use crate::Claim;
+
+/// Does one attempt at a task. Any `async fn(Claim) -> Result<Outcome, Fault>` is one.
+///
+/// A task can be delivered more than once, so what a handler does should be safe to repeat. A panic fails that attempt
+/// alone. Once the claim is [canceled](Claim::canceled), the handler has 5 s to return before it is dropped.
+pub trait Handler: Send + Sync + 'static {
+    fn handle(&self, claim: Claim) -> impl Future<Output = Result<Outcome, Fault>> + Send;
+}
+
+impl<F, R> Handler for F
+where
+    F: Fn(Claim) -> R + Send + Sync + 'static,
+    R: Future<Output = Result<Outcome, Fault>> + Send,
+{
+    fn handle(&self, claim: Claim) -> impl Future<Output = Result<Outcome, Fault>> + Send {
+        self(claim)
+    }
+}
+
+/// How an attempt ended well: with an output, or with a question.
+#[derive(Clone, Debug)]
+pub struct Outcome(TaskResult);
+
+impl Outcome {
+    /// Completes the task.
+    pub fn output(output: impl Into<Json>) -> Self {
+        Self(TaskResult { output: Some(output.into()), ..TaskResult::default() })
+    }
+
+    /// Asks the caller, and frees the worker. The reply comes as a new attempt, in the task's `history`.
+    pub fn question(question: impl Into<Json>) -> Self {
+        Self(TaskResult { question: Some(question.into()), ..TaskResult::default() })
+    }
+
+    /// Adds what the attempt cost, such as tokens.
+    pub fn with_usage(mut self, usage: impl Into<Json>) -> Self {
+        self.0.usage = Some(usage.into());
+        self
+    }
+
+    /// Asks that the output be delivered as a bare message, where a protocol has those.
+    pub fn delivered_as_message(mut self) -> Self {
+        self.0.as_message = true;
+        self
+    }
+
+    pub(crate) fn into_result(self, held: Held) -> TaskResult {
+        TaskResult { id: held.id, attempt: held.attempt, ..self.0 }
+    }
+}
+
+/// Why an attempt failed. `?` turns any error into one that is retried.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    error: Box<ReportedError>,
+    usage: Option<Json>,
+}
+
+impl Fault {
+    /// A failure that uses one of the task's retries.
+    pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
+        Self::reported(ReportedError { code: Some(code.into()), message: Some(message.into()), ..Default::default() })
+    }
+
+    /// The agent cannot work just now. This uses no retry, and holds the whole agent back for `pause`, or else for as
+    /// long as the hub sees fit.
+    pub fn deferred(message: impl Into<String>, pause: Option<Duration>) -> Self {
+        Self::reported(ReportedError {
+            message: Some(message.into()),
+            deferred: true,
+            retry_after_seconds: pause.map(|pause| pause.as_secs_f64()),
+            ..Default::default()
+        })
+    }
+
+    /// A failure with every field given.
+    pub fn reported(error: ReportedError) -> Self {
+        Self { error: Box::new(error), usage: None }
+    }
+
+    /// Says that no other attempt would succeed.
+    pub fn permanent(mut self) -> Self {
+        self.error.retryable = Some(false);
+        self
+    }
+
+    /// Adds facts for programs.
+    pub fn with_details(mut self, details: impl Into<Json>) -> Self {
+        self.error.details = Some(details.into());
+        self
+    }
+
+    /// Adds what the caller should do next.
+    pub fn with_suggestion(mut self, suggestion: impl Into<String>) -> Self {
+        self.error.suggestion = Some(suggestion.into());
+        self
+    }
+
+    /// Adds what the attempt cost, such as tokens.
+    pub fn with_usage(mut self, usage: impl Into<Json>) -> Self {
+        self.usage = Some(usage.into());
+        self
+    }
+
+    /// What the hub is told.
+    pub fn error(&self) -> &ReportedError {
+        &self.error
+    }
+
+    pub(crate) fn handed_back() -> Self {
+        Self::deferred("the worker stopped, and handed the task back", Some(Duration::ZERO))
+    }
+
+    pub(crate) fn output_too_large() -> Self {
+        let message = format!("the output is over the limit of {} MiB of JSON", limits::PAYLOAD_BYTES >> 20);
+        Self::new(code::OUTPUT_TOO_LARGE, message)
+            .with_suggestion("Ask for less, or have the agent upload the result as a file.")
+            .permanent()
+    }
+
+    pub(crate) fn into_result(mut self, held: Held) -> TaskResult {
+        for text in [&mut self.error.message, &mut self.error.suggestion].into_iter().flatten() {
+            cut(text);
+        }
+        let Held { id, attempt } = held;
+        TaskResult { id, attempt, error: Some(*self.error), usage: self.usage, ..TaskResult::default() }
+    }
+}
+
+impl<E: Error> From<E> for Fault {
+    fn from(error: E) -> Self {
+        let mut message = error.to_string();
+        for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
+            message = format!("{message}: {cause}");
+        }
+        Self::reported(ReportedError { message: Some(message), ..Default::default() })
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.error.message.as_deref().or(self.error.code.as_deref()).unwrap_or("failed"))
+    }
+}
+
+/// Drops the part of a message that the hub would drop.
+pub(crate) fn cut(message: &mut String) {
+    message.truncate(message.floor_char_boundary(limits::MESSAGE_BYTES));
+}
