@@ -1,0 +1,77 @@
+//! Tasks and fan-outs, from the caller's side.
+
+use std::time::Duration;
+
+use errandry_api::{Cancel, NewFanout, NewTask, Page, Reply, Task, TaskQuery};
+use reqwest::Method;
+
+use crate::request::fresh_key;
+use crate::{Client, Result};
+
+impl Client {
+    /// Submits a task, and returns once the hub has stored it.
+    pub async fn submit(&self, task: NewTask) -> Result<Task> {
+        self.submit_and_wait(task, Duration::ZERO).await
+    }
+
+    /// Submits a task, and holds the reply until it ends, it needs input, or `wait` (50 s at most) has passed.
+    pub async fn submit_and_wait(&self, mut task: NewTask, wait: Duration) -> Result<Task> {
+        make_repeatable(task.parent.is_some(), &mut task.key, &mut task.request_id);
+        self.request(Method::POST, &["v1", "tasks"])?.json(&task)?.wait(wait).reply().await
+    }
+
+    /// Submits a fan-out. Its `output` decodes as a [`FanoutOutput`](crate::api::FanoutOutput).
+    pub async fn fan_out(&self, mut fanout: NewFanout) -> Result<Task> {
+        make_repeatable(fanout.parent.is_some(), &mut fanout.key, &mut fanout.request_id);
+        self.request(Method::POST, &["v1", "fanouts"])?.json(&fanout)?.reply().await
+    }
+
+    /// A task as it is now.
+    pub async fn task(&self, id: &str) -> Result<Task> {
+        self.request(Method::GET, &["v1", "tasks", id])?.reply().await
+    }
+
+    /// Waits until a task ends or needs input. It is safe to drop, so a timeout can bound it.
+    pub async fn wait(&self, id: &str) -> Result<Task> {
+        let request = self.request(Method::GET, &["v1", "tasks", id])?.wait(Duration::MAX);
+        loop {
+            let task: Task = request.reply().await?;
+            if task.state.is_settled() {
+                return Ok(task);
+            }
+            // A hub that is stopping cuts waits short.
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    }
+
+    /// One page of tasks.
+    pub async fn tasks(&self, query: &TaskQuery) -> Result<Page<Task>> {
+        self.request(Method::GET, &["v1", "tasks"])?.query(query)?.reply().await
+    }
+
+    /// Cancels a task and its children. One that is already canceled stays so.
+    pub async fn cancel(&self, id: &str, reason: Option<&str>) -> Result<Task> {
+        let cancel = Cancel { reason: reason.map(str::to_owned) };
+        self.request(Method::POST, &["v1", "tasks", id, "cancel"])?.json(&cancel)?.reply().await
+    }
+
+    /// Runs a failed or canceled task again, and returns its successor.
+    pub async fn retry(&self, id: &str) -> Result<Task> {
+        self.request(Method::POST, &["v1", "tasks", id, "retry"])?.reply().await
+    }
+
+    /// Answers the question that `task` shows. If it has since asked another, the hub refuses the answer.
+    pub async fn reply(&self, task: &Task, input: errandry_api::Json) -> Result<Task> {
+        // A fan-out has no attempts of its own: the question is a branch's.
+        let branch = task.branches.iter().find(|branch| Some(&branch.name) == task.question_branch.as_ref());
+        let reply = Reply { input, attempt: Some(branch.map_or(task.attempt, |branch| branch.attempt)) };
+        self.request(Method::POST, &["v1", "tasks", &task.id, "reply"])?.json(&reply)?.reply().await
+    }
+}
+
+/// A child gets a request id instead of a key, so that the hub can derive a key by which a retried parent rejoins it.
+fn make_repeatable(child: bool, key: &mut Option<String>, request_id: &mut Option<String>) {
+    if key.is_none() {
+        if child { request_id } else { key }.get_or_insert_with(fresh_key);
+    }
+}
