@@ -104,6 +104,11 @@ impl Client {
     pub fn url(&self) -> &str {
         &self.url
     }
+
+    /// Whether `url` is this client's, however it is spelt. Two names for one host are not the same URL.
+    pub fn is_at(&self, url: &str) -> bool {
+        parse(url).is_ok_and(|url| url.as_str().trim_end_matches('/') == self.url())
+    }
 }
 
 impl fmt::Debug for Client {
