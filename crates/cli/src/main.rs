@@ -1,1 +1,21 @@
-fn main() {}
+//! The `errandry` binary: arguments and output. The rules are the hub's.
+
+mod commands;
+mod connection;
+mod credentials;
+mod exit;
+mod follow;
+mod input;
+mod outcome;
+mod scratch;
+mod signals;
+mod terminal;
+mod units;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    commands::Cli::parse().run().unwrap_or_else(|error| exit::report(&error)).into()
+}

@@ -1,0 +1,173 @@
+//! `errandry agent`: add, inspect, pause and remove agents.
+
+use anyhow::Result;
+use errandry_client::Client;
+use errandry_client::api::{Agent, AgentUpdate, Json, Page, Rate};
+
+use crate::connection::Connection;
+use crate::exit::Exit;
+use crate::terminal::{self, Fields};
+use crate::units;
+
+/// Add, list, pause and remove agents
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  errandry agent list\n  errandry agent add alpha --can review --rate 100/1h")]
+pub struct Agents {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Add an agent, or change the settings that are given
+    #[command(after_help = "Example:\n  errandry agent add alpha --can review --may-call beta --rate 100/1h")]
+    Add {
+        name: String,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// List the agents, and whether they are online
+    #[command(after_help = "Example:\n  errandry agent list --can review")]
+    List {
+        /// Only those with this capability
+        #[arg(long, value_name = "CAP")]
+        can: Option<String>,
+    },
+    /// Show one agent
+    #[command(after_help = "Example:\n  errandry agent show alpha")]
+    Show { name: String },
+    /// Give an agent no new tasks. It finishes those that it holds, and the rest wait
+    #[command(after_help = "Example:\n  errandry agent pause alpha")]
+    Pause { name: String },
+    /// Give a paused agent tasks again
+    #[command(after_help = "Example:\n  errandry agent resume alpha")]
+    Resume { name: String },
+    /// Remove an agent and its tokens. The tasks that wait for it by name fail
+    #[command(after_help = "Example:\n  errandry agent remove alpha")]
+    Remove { name: String },
+}
+
+// What `agent add` and `work` can set. A flag that is left out changes nothing.
+#[derive(clap::Args)]
+pub struct Settings {
+    /// A capability that callers can ask for
+    #[arg(long, value_name = "CAP")]
+    can: Vec<String>,
+    /// The team that it belongs to
+    #[arg(long, value_name = "T")]
+    team: Option<String>,
+    /// What it does, for those who look it up
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
+    /// An agent that it may see and give tasks to; by default all
+    #[arg(long, value_name = "NAME")]
+    may_call: Vec<String>,
+    /// The most tasks that its whole pool starts in a period, such as 10/1m
+    #[arg(long, value_name = "N/D", value_parser = units::rate)]
+    rate: Option<Rate>,
+    /// The most tasks that its whole pool holds at once
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_concurrent: Option<u32>,
+}
+
+impl Settings {
+    pub fn update(&self) -> AgentUpdate {
+        let given = |list: &Vec<String>| (!list.is_empty()).then(|| list.clone());
+        AgentUpdate {
+            capabilities: given(&self.can),
+            team: self.team.clone().map(Some),
+            description: self.description.clone().map(Some),
+            may_call: given(&self.may_call).map(Some),
+            rate: self.rate.clone().map(Some),
+            max_concurrent: self.max_concurrent.map(Some),
+            ..AgentUpdate::default()
+        }
+    }
+}
+
+impl Agents {
+    pub async fn run(self, connection: &Connection, json: bool) -> Result<Exit> {
+        let hub = connection.hub().await?;
+        let client = connection.caller(&hub).await?;
+        let say = |agent: &Agent, news: &str| match json {
+            true => terminal::json(agent),
+            false => terminal::line(&format!("{} {news}", agent.name)),
+        };
+        match self.action {
+            Action::Add { name, settings } => {
+                let agent = client.put_agent(&name, &settings.update()).await?;
+                show(&agent, json)?;
+                if agent.last_seen_at.is_none() && !json {
+                    terminal::note(&format!(
+                        "Start it with `errandry work {name} -- COMMAND`, or get it a token with `errandry token \
+                         create {name}`."
+                    ));
+                }
+            }
+            Action::List { can } => list(client.agents(can.as_deref()).await?, json)?,
+            Action::Show { name } => show(&client.agent(&name).await?, json)?,
+            Action::Pause { name } => say(&set_paused(&client, &name, true).await?, "is paused")?,
+            Action::Resume { name } => say(&set_paused(&client, &name, false).await?, "is resumed")?,
+            Action::Remove { name } => {
+                let agent = client.agent(&name).await?;
+                client.remove_agent(&name).await?;
+                // The token is void now, so it does no harm if its file cannot be removed.
+                let _ = hub.token_file(&name).map(std::fs::remove_file);
+                say(&agent, "is removed")?;
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+async fn set_paused(client: &Client, name: &str, paused: bool) -> Result<Agent> {
+    // A PUT alone would add an agent under a mistyped name.
+    client.agent(name).await?;
+    Ok(client.put_agent(name, &AgentUpdate { paused: Some(paused), ..AgentUpdate::default() }).await?)
+}
+
+fn status(agent: &Agent) -> String {
+    if agent.paused { format!("{}, paused", agent.status) } else { agent.status.clone() }
+}
+
+fn list(agents: Vec<Agent>, json: bool) -> Result<()> {
+    if json {
+        return terminal::json(&Page { items: agents, next: None });
+    }
+    if agents.is_empty() {
+        terminal::note("No agents. Start one with `errandry work NAME -- COMMAND`.");
+        return Ok(());
+    }
+    let row = |agent: Agent| {
+        let (status, seen) = (status(&agent), agent.last_seen_at.map_or("never".into(), units::relative));
+        let (team, description) = (agent.team.unwrap_or_default(), agent.description.unwrap_or_default());
+        [agent.name, status, agent.load.to_string(), agent.capabilities.join(","), team, seen, description]
+    };
+    terminal::list(["NAME", "STATUS", "TASKS", "CAN", "TEAM", "SEEN", "DESCRIPTION"], agents.into_iter().map(row))
+}
+
+fn show(agent: &Agent, json: bool) -> Result<()> {
+    if json {
+        return terminal::json(agent);
+    }
+    let callees = |names: &Vec<String>| if names.is_empty() { "nobody".into() } else { names.join(", ") };
+    Fields::default()
+        .add("name", &agent.name)
+        .add("status", status(agent))
+        .maybe("description", agent.description.as_ref())
+        .maybe("type", agent.kind.as_ref())
+        .maybe("version", agent.version.as_ref())
+        .add("can", agent.capabilities.join(", "))
+        .maybe("team", agent.team.as_ref())
+        .maybe("may call", agent.may_call.as_ref().map(callees))
+        .add("tools", agent.tools.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>().join(", "))
+        .add("tasks held", agent.load)
+        .maybe("max concurrent", agent.max_concurrent)
+        .maybe("rate", agent.rate.as_ref().map(|rate| format!("{}/{}", rate.tasks, units::brief(rate.per_seconds))))
+        .maybe("tries again", agent.held_back_until.map(units::relative))
+        .maybe("current task", agent.current_task.as_ref())
+        .maybe("details", agent.details.as_ref().map(Json::text))
+        .maybe("metrics", agent.metrics.as_ref().map(Json::text))
+        .add("seen", agent.last_seen_at.map_or("never".into(), units::relative))
+        .print()
+}

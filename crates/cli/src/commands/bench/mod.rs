@@ -1,0 +1,168 @@
+//! `errandry bench`: measure full, durable round trips over HTTP.
+
+mod fleet;
+mod load;
+mod usage;
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use errandry_client::Client;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use serde::Serialize;
+use tokio::time::{Instant, sleep};
+
+use self::fleet::Fleet;
+use self::load::Measured;
+use crate::connection::Connection;
+use crate::exit::Exit;
+use crate::scratch::Scratch;
+use crate::signals::Signals;
+use crate::terminal::{self, Fields};
+
+/// The longest that the hub is watched while its workers only wait.
+const IDLE_TIME: Duration = Duration::from_secs(5);
+
+const EXAMPLES: &str = "\
+Examples:
+  errandry bench --concurrency 1
+  errandry bench --backlog 100000 --idle-workers 1000 --json
+
+A round trip is a task submitted, claimed, completed and answered, each step stored, and each reply checked.
+It runs on a scratch hub, unless --url is given: that hub needs the operator's token, and keeps the finished tasks
+for as long as it keeps any. ERRANDRY_URL is ignored.";
+
+/// Measure how many tasks a second a hub carries, and how fast
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Bench {
+    /// How many round trips are in flight
+    #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    concurrency: u16,
+    /// How long to measure, after a short warm-up
+    #[arg(long, value_name = "N", default_value = "5", value_parser = seconds)]
+    seconds: Duration,
+    /// First queue this many tasks for other agents
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=10_000_000))]
+    backlog: u32,
+    /// Keep this many other agents waiting for tasks, and report what that alone costs the hub
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u16).range(..=10_000))]
+    idle_workers: u16,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let allowed = Duration::from_millis(100)..=Duration::from_secs(3600);
+    crate::units::duration(text).ok().filter(|time| allowed.contains(time)).ok_or("give from 0.1 to 3600 seconds")
+}
+
+#[derive(Default, Serialize)]
+struct Report {
+    concurrency: u16,
+    payload_bytes: usize,
+    backlog: u32,
+    idle_workers: u16,
+    #[serde(flatten)]
+    measured: Measured,
+    /// The rest is known only of a scratch hub, and all but the first only on Linux.
+    ready_ms: Option<f64>,
+    idle_memory_mb: Option<f64>,
+    peak_memory_mb: Option<f64>,
+    /// Of one core, while the idle workers wait and nothing else goes on.
+    idle_cpu_percent: Option<f64>,
+}
+
+/// The load takes half of the cores, and leaves the rest to a hub on the same machine.
+pub fn threads() -> usize {
+    std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).max(1))
+}
+
+impl Bench {
+    pub async fn run(self, connection: &Connection, json: bool) -> Result<Exit> {
+        // Each caller and each idle worker holds a socket. A limit that cannot be raised shows up as errors.
+        let files = getrlimit(Resource::Nofile);
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+
+        let mut signals = Signals::catch()?;
+        let mut report = Report {
+            concurrency: self.concurrency,
+            payload_bytes: load::PAYLOAD_BYTES,
+            backlog: self.backlog,
+            idle_workers: self.idle_workers,
+            ..Report::default()
+        };
+        let ending = if connection.url.is_some() {
+            let mut fleet = Fleet::new(connection.hub().await?.client);
+            let ending = signals.unless_signaled(self.measure(&mut fleet, None, &mut report)).await;
+            fleet.disband().await;
+            ending
+        } else {
+            let mut scratch = Scratch::new()?;
+            let ending = signals.unless_signaled(self.measure_scratch(&mut scratch, &mut report)).await;
+            scratch.close().await;
+            ending
+        };
+        ending.unwrap_or_else(|| Err(anyhow!("the benchmark was interrupted, and has cleaned up")))?;
+
+        if json { terminal::json(&report) } else { report.print() }?;
+        match &report.measured.first_error {
+            Some(error) => Err(Exit::Failed.because(
+                format!("{} round trips went wrong; the first: {error}", report.measured.errors),
+                "The figures count only those that went right. Try a lower --concurrency.",
+            )),
+            None => Ok(Exit::Done),
+        }
+    }
+
+    async fn measure_scratch(&self, scratch: &mut Scratch, report: &mut Report) -> Result<()> {
+        let started = Instant::now();
+        let operator: Client = scratch.start_hub().await?;
+        operator.health().await?;
+        report.ready_ms = Some(load::milliseconds(started.elapsed()));
+        let hub = scratch.hub_id();
+        report.idle_memory_mb = hub.and_then(usage::resident_mb);
+        let mut fleet = Fleet::new(operator);
+        let measured = self.measure(&mut fleet, hub, report).await;
+        fleet.halt().await;
+        report.peak_memory_mb = hub.and_then(usage::peak_resident_mb);
+        measured
+    }
+
+    async fn measure(&self, fleet: &mut Fleet, hub: Option<u32>, report: &mut Report) -> Result<()> {
+        if self.backlog > 0 {
+            terminal::note(&format!("queueing {} tasks for other agents", self.backlog));
+            fleet.queue_backlog(self.backlog).await?;
+        }
+        if self.idle_workers > 0 {
+            terminal::note(&format!("starting {} idle workers", self.idle_workers));
+            fleet.start_idle(self.idle_workers).await?;
+            if let Some(before) = hub.and_then(usage::cpu_time) {
+                let started = Instant::now();
+                sleep(self.seconds.min(IDLE_TIME)).await;
+                let used = hub.and_then(usage::cpu_time).map(|after| after.saturating_sub(before));
+                report.idle_cpu_percent =
+                    used.map(|used| (used.div_duration_f64(started.elapsed()) * 1e4).round() / 1e2);
+            }
+        }
+        let echo = fleet.start_echo(self.concurrency).await?;
+        report.measured = load::run(&fleet.operator, &echo, self.concurrency, self.seconds).await?;
+        Ok(())
+    }
+}
+
+impl Report {
+    fn print(&self) -> Result<()> {
+        let Measured { round_trips, seconds, round_trips_per_second, p50_ms, p99_ms, errors, .. } = self.measured;
+        let memory = self.idle_memory_mb.zip(self.peak_memory_mb);
+        Fields::default()
+            .add("load", format!("{} in flight, {}-byte payloads", self.concurrency, self.payload_bytes))
+            .maybe("backlog", (self.backlog > 0).then(|| format!("{} tasks for other agents", self.backlog)))
+            .maybe("idle workers", (self.idle_workers > 0).then_some(self.idle_workers))
+            .add("round trips", format!("{round_trips_per_second:.0} a second ({round_trips} in {seconds:.1} s)"))
+            .add("latency", format!("p50 {p50_ms:.2} ms, p99 {p99_ms:.2} ms"))
+            .add("errors", errors)
+            .maybe("hub ready in", self.ready_ms.map(|ms| format!("{ms:.0} ms")))
+            .maybe("hub memory", memory.map(|(idle, peak)| format!("{idle:.1} MB idle, {peak:.1} MB at peak")))
+            .maybe("hub CPU idle", self.idle_cpu_percent.map(|percent| format!("{percent:.2}% of a core")))
+            .print()
+    }
+}

@@ -1,0 +1,86 @@
+//! The command line: one module a command.
+
+mod agent;
+mod ask;
+mod bench;
+mod completions;
+mod demo;
+mod events;
+mod status;
+mod stop;
+mod task;
+mod token;
+mod work;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+use tokio::runtime::Builder;
+
+use crate::connection::Connection;
+use crate::exit::Exit;
+
+const AFTER_HELP: &str = "\
+Examples:
+  errandry demo
+  errandry serve &
+  errandry work shout -- tr a-z A-Z &
+  errandry ask --to shout hello
+
+Exit codes: 0 done, 1 failed or refused, 2 usage, 3 partial result, 4 not finished, 5 hub unreachable.";
+
+/// A hub through which AI agents hand each other work, and get a result or a reason by the deadline
+#[derive(Parser)]
+#[command(name = "errandry", version, max_term_width = 120, after_help = AFTER_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as the REST interface's JSON
+    #[arg(long, global = true, display_order = 900)]
+    json: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Demo),
+    Work(work::Work),
+    Ask(Box<ask::Ask>),
+    Task(task::Tasks),
+    Agent(agent::Agents),
+    Token(token::Tokens),
+    Events(events::Events),
+    Status(status::Status),
+    Stop(stop::Stop),
+    Bench(bench::Bench),
+    Completions(completions::Completions),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<Exit> {
+        let Self { command, json, connection } = self;
+        match command {
+            Command::Demo(demo) => block_on(1, demo.run(json)),
+            // A second thread keeps claims renewed while a large output is being encoded.
+            Command::Work(work) => block_on(2, work.run(&connection)),
+            Command::Ask(ask) => block_on(1, ask.run(&connection, json)),
+            Command::Task(tasks) => block_on(1, tasks.run(&connection, json)),
+            Command::Agent(agents) => block_on(1, agents.run(&connection, json)),
+            Command::Token(tokens) => block_on(1, tokens.run(&connection, json)),
+            Command::Events(events) => block_on(1, events.run(&connection, json)),
+            Command::Status(status) => block_on(1, status.run(&connection, json)),
+            Command::Stop(stop) => block_on(1, stop.run(&connection)),
+            Command::Bench(bench) => block_on(bench::threads(), bench.run(&connection, json)),
+            Command::Completions(completions) => completions.run(),
+        }
+    }
+}
+
+fn block_on(threads: usize, command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    let mut builder = if threads > 1 { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+    let runtime = builder.worker_threads(threads).enable_all().build().context("cannot start the runtime")?;
+    let exit = runtime.block_on(command);
+    // A read from the terminal may still be blocked, and cannot be interrupted.
+    runtime.shutdown_background();
+    exit
+}

@@ -1,0 +1,41 @@
+//! `errandry stop`: stop the hub.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::time::{sleep, timeout};
+
+use crate::connection::Connection;
+use crate::exit::Exit;
+use crate::terminal;
+
+const STOP_TIME: Duration = Duration::from_secs(15);
+
+/// Stop the hub. Its tasks are kept, and workers wait for its return
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  errandry stop")]
+pub struct Stop {}
+
+impl Stop {
+    pub async fn run(self, connection: &Connection) -> Result<Exit> {
+        let hub = connection.hub().await?;
+        let client = connection.caller(&hub).await?.with_patience(Duration::ZERO);
+        client.shutdown().await?;
+        let running = async || match &hub.folder {
+            Some(folder) => folder.is_served(),
+            // A hub that is stopping answers 503. A proxy whose hub is gone answers 502.
+            None => client.health().await.err().is_none_or(|error| error.problem().is_some_and(|p| p.status == 503)),
+        };
+        let stopped = async {
+            while running().await {
+                sleep(Duration::from_millis(20)).await;
+            }
+        };
+        timeout(STOP_TIME, stopped).await.map_err(|_| {
+            let message = format!("the hub at {} agreed to stop, but is still there", client.url());
+            Exit::Failed.because(message, "See its log. A service manager may have started it again.")
+        })?;
+        terminal::note(&format!("The hub at {} has stopped.", client.url()));
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,136 @@
+//! `errandry task show`.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use errandry_client::Client;
+use errandry_client::api::{Attempt, BranchResult, Json, Page, Task, TaskState};
+use errandry_client::worker::save_files;
+
+use super::list::state_of;
+use super::select::Selection;
+use crate::exit::Exit;
+use crate::terminal::{self, Fields};
+use crate::{follow, outcome, units};
+
+/// How much of an input or output is shown.
+const EXCERPT_BYTES: usize = 2000;
+
+const EXAMPLES: &str = "\
+Examples:
+  errandry task show 019b54a0-6f3c-7d21-9c1e-5a0e8f6d2b47
+  errandry task show --label scans --save results/";
+
+/// Show tasks in full: input, attempts, output or error
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Show {
+    #[command(flatten)]
+    selection: Selection,
+    /// Also download the files in their artifacts into this folder. Nothing there is overwritten
+    #[arg(long, value_name = "DIR")]
+    save: Option<PathBuf>,
+}
+
+impl Show {
+    pub async fn run(self, client: &Client, json: bool) -> Result<Exit> {
+        let page = Page { items: self.selection.tasks(client, |_| true).await?, next: None };
+        match &page.items[..] {
+            [task] if json && self.selection.is_single() => terminal::json(task)?,
+            _ if json => terminal::json(&page)?,
+            tasks => {
+                for (index, task) in tasks.iter().enumerate() {
+                    if index > 0 {
+                        terminal::line("")?;
+                    }
+                    describe(task).print()?;
+                }
+            }
+        }
+        if let Some(folder) = &self.save {
+            save(client, &page.items, folder).await.map_err(|error| {
+                let message = format!("cannot save files in {}: {error}", folder.display());
+                Exit::Failed.because(message, "Check that the folder can be written to, and has room.")
+            })?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+async fn save(client: &Client, tasks: &[Task], folder: &Path) -> io::Result<()> {
+    let files: Vec<_> = tasks.iter().flat_map(outcome::shared_files).collect();
+    std::fs::create_dir_all(folder)?;
+    let open = |id: String| async move { client.download(&id).await.map_err(io::Error::other) };
+    for path in save_files(&files, folder, open).await? {
+        terminal::note(&format!("saved {}", path.display()));
+    }
+    if files.is_empty() {
+        terminal::note("There are no files to save.");
+    }
+    Ok(())
+}
+
+fn describe(task: &Task) -> Fields {
+    let time = |time| format!("{time:.0} ({})", units::relative(time));
+    let lines = |lines: &mut dyn Iterator<Item = String>| lines.collect::<Vec<_>>().join("\n");
+    let has_output = task.state == TaskState::Completed && task.branches.is_empty();
+    let mut fields = Fields::default();
+    fields
+        .add("id", &task.id)
+        .add("state", state_of(task))
+        .add("from", &task.from)
+        .add("agent", outcome::target(task))
+        .maybe("tool", task.tool.as_ref())
+        .add("priority", task.priority)
+        .add("labels", task.labels.join(", "))
+        .maybe("thread", task.thread.as_ref())
+        .maybe("key", task.key.as_ref())
+        .maybe("parent", task.parent.as_ref().map(|parent| &parent.id))
+        .maybe("retry of", task.retry_of.as_ref())
+        .maybe("retried by", task.retried_by.as_ref())
+        .add("created", time(task.created_at))
+        .maybe("deadline", task.deadline_at.map(time))
+        .maybe("next try", task.retry_at.map(time))
+        .maybe("finished", task.finished_at.map(time))
+        .add("input", excerpt(&task.input))
+        .add("files", lines(&mut task.attachments.iter().map(|file| format!("{} ({} bytes)", file.name, file.size))))
+        .add("attempts", lines(&mut task.attempts.iter().map(attempt)))
+        .add("branches", lines(&mut task.branches.iter().map(branch)))
+        .add("skipped", task.skipped.join(", "))
+        .maybe("children", task.branches.is_empty().then(|| task.children.join("\n")));
+    for exchange in &task.history {
+        fields.add("asked", excerpt(&exchange.question)).add("replied", excerpt(&exchange.reply));
+    }
+    fields
+        .maybe("progress", task.progress.clone().map(follow::describe))
+        .maybe("question", task.question.as_ref().map(excerpt))
+        .add("artifacts", lines(&mut task.artifacts.iter().map(|one| one.name.as_ref().unwrap_or(&one.id).clone())))
+        .maybe("usage", task.usage.as_ref().map(excerpt))
+        .maybe("output", has_output.then(|| excerpt(&task.output)))
+        .maybe("error", task.error.as_ref())
+        .maybe("suggestion", task.error.as_ref().and_then(|error| error.suggestion.as_ref()));
+    fields
+}
+
+fn excerpt(value: &Json) -> String {
+    let text = outcome::plain(value);
+    match text.split_at(text.floor_char_boundary(EXCERPT_BYTES)) {
+        (_, "") => text,
+        (start, rest) => format!("{start}… ({} more bytes, which --json shows)", rest.len()),
+    }
+}
+
+fn attempt(attempt: &Attempt) -> String {
+    let ending = match (&attempt.outcome, attempt.finished_at) {
+        (Some(outcome), Some(end)) => format!("{outcome} after {}", units::between(attempt.started_at, end)),
+        _ => format!("started {}", units::relative(attempt.started_at)),
+    };
+    let reason = attempt.error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
+    terminal::escape::line(&format!("{}. {} {ending}{reason}", attempt.attempt, attempt.agent), 200)
+}
+
+fn branch(branch: &BranchResult) -> String {
+    let reason = branch.error.as_ref().map(|error| format!(" ({})", error.code)).unwrap_or_default();
+    format!("{}  {}: {}{reason}", branch.task, branch.name, branch.state)
+}

@@ -1,0 +1,56 @@
+//! Checks the command before any task depends on it, and decides what it inherits.
+
+use std::env;
+use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result};
+use errandry_client::Client;
+use errandry_client::worker::Program;
+
+use crate::exit::Exit;
+
+/// A mistyped command is refused here. Otherwise it would turn every queued task into a dead letter.
+pub fn find(command: &[OsString], directory: Option<&Path>) -> Result<Program> {
+    let (name, arguments) = command.split_first().context("no command was given")?;
+    if let Some(directory) = directory.filter(|directory| !directory.is_dir()) {
+        let message = format!("--cwd {} is not a folder", directory.display());
+        return Err(Exit::Usage.because(message, "Create it, or name another."));
+    }
+    let is_path = name.as_encoded_bytes().contains(&b'/');
+    let places: Vec<PathBuf> = match env::var_os("PATH") {
+        _ if is_path => directory.into_iter().chain([Path::new("")]).map(Path::to_owned).collect(),
+        Some(path) => env::split_paths(&path).collect(),
+        None => vec!["/usr/bin".into(), "/bin".into()],
+    };
+    let files: Vec<_> = places.iter().map(|place| place.join(name)).filter(|file| file.is_file()).collect();
+    let runnable = |file: &&PathBuf| file.metadata().is_ok_and(|file| file.permissions().mode() & 0o111 != 0);
+    let Some(file) = files.iter().find(runnable) else {
+        return Err(match files.first().map(|file| file.display()) {
+            Some(file) => Exit::Usage.because(format!("{file} is not executable"), format!("Run `chmod +x {file}`.")),
+            None => Exit::Usage.because(
+                format!("cannot find the command {name:?}"),
+                "Give a program on PATH, or a path such as ./script. For a line of shell, use: -- sh -c 'LINE'",
+            ),
+        });
+    };
+    let program = Program::new(if is_path { path::absolute(file)?.into() } else { name.clone() }, arguments);
+    Ok(match directory {
+        Some(directory) => program.current_dir(directory),
+        None => program,
+    })
+}
+
+/// Gives the command its agent's access to the hub, and none of this process's own.
+pub fn with_access(program: Program, client: &Client, token: &str, ca_file: Option<PathBuf>) -> Result<Program> {
+    let program = ["ERRANDRY_AGENT", "ERRANDRY_DATA", "ERRANDRY_DATABASE", "ERRANDRY_AMQP"]
+        .into_iter()
+        .fold(program, Program::env_remove)
+        .env("ERRANDRY_URL", client.url())
+        .env("ERRANDRY_TOKEN", token);
+    Ok(match ca_file {
+        Some(ca_file) => program.env("ERRANDRY_CA_FILE", path::absolute(ca_file)?),
+        None => program,
+    })
+}

@@ -1,0 +1,173 @@
+//! Finds the hub that the flags, the environment and the data folder point to.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use errandry_client::worker::Backoff;
+use errandry_client::{Client, Error};
+use errandry_server::{DataFolder, read_value};
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::credentials::Hub;
+use crate::exit::Exit;
+use crate::terminal;
+
+const DEFAULT_URL: &str = "http://127.0.0.1:7420";
+/// How long a command that is over in a moment waits for a hub that is starting.
+const BRIEF_PATIENCE: Duration = Duration::from_secs(2);
+/// How long a hub that was reached once may then be away.
+const CALL_PATIENCE: Duration = Duration::from_secs(15);
+/// After this, the user is told what the command is waiting for.
+const NOTICEABLE: Duration = Duration::from_secs(2);
+const ANSWER_TIME: Duration = Duration::from_secs(10);
+
+// The variables are read by hand, not by clap: `demo` ignores them, and `bench` must not load a hub that only the
+// environment names.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Connection")]
+pub struct Connection {
+    /// The hub's address; by default the one in the data folder [env: ERRANDRY_URL]
+    #[arg(long, global = true)]
+    pub url: Option<String>,
+    /// A bearer token; by default the operator's, from the data folder [env: ERRANDRY_TOKEN]
+    #[arg(long, global = true)]
+    token: Option<String>,
+    /// The hub's data folder; by default a per-user one [env: ERRANDRY_DATA]
+    #[arg(long, global = true, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// Act as this agent, with its own token [env: ERRANDRY_AGENT]
+    #[arg(long = "as", global = true, value_name = "NAME")]
+    acting_as: Option<String>,
+    /// Trust the certificates in this PEM file instead of the system's [env: ERRANDRY_CA_FILE]
+    #[arg(long, global = true, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+}
+
+/// A variable's value. An empty one counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    variable_os(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+fn variable_os(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// Reads one of the data folder's files.
+pub fn read_kept(path: &Path) -> Result<Option<String>> {
+    read_value(path).map_err(|error| {
+        let advice = "Run this as the user who owns the data folder, or give --url and --token.";
+        Exit::Failed.because(format!("cannot read {}: {error}", path.display()), advice)
+    })
+}
+
+impl Connection {
+    /// The data folder: `--data`, `ERRANDRY_DATA`, or the platform's per-user data directory.
+    pub fn folder(&self) -> Result<DataFolder> {
+        let default = || Some(directories::ProjectDirs::from("", "", "errandry")?.data_local_dir().to_owned());
+        self.named_folder().or_else(default).map(DataFolder::new).ok_or_else(|| {
+            Exit::Usage.because("this user has no home directory", "Name a data folder with --data or ERRANDRY_DATA.")
+        })
+    }
+
+    fn named_folder(&self) -> Option<PathBuf> {
+        self.data.clone().or_else(|| variable_os("ERRANDRY_DATA").map(PathBuf::from))
+    }
+
+    pub fn ca_file(&self) -> Option<PathBuf> {
+        self.ca_file.clone().or_else(|| variable_os("ERRANDRY_CA_FILE").map(PathBuf::from))
+    }
+
+    /// An empty token is most often a secret that was not filled in, so it never falls back to the operator's.
+    fn token(&self) -> Result<Option<String>> {
+        let token = self.token.clone().or_else(|| Some(env::var_os("ERRANDRY_TOKEN")?.to_string_lossy().into_owned()));
+        match token.as_deref().map(|token| token.trim_start_matches('\u{feff}').trim()) {
+            Some("") => Err(Exit::Usage.because(
+                "the token is empty",
+                "Give --token or ERRANDRY_TOKEN a value, or leave both out to use the data folder's token.",
+            )),
+            token => Ok(token.map(str::to_owned)),
+        }
+    }
+
+    /// A client for a command that is over in a moment.
+    pub async fn client(&self) -> Result<Client> {
+        self.caller(&self.hub().await?).await
+    }
+
+    /// The client of whoever `--as` names, or else of whoever the token does.
+    pub async fn caller(&self, hub: &Hub) -> Result<Client> {
+        match self.acting_as.clone().or_else(|| variable("ERRANDRY_AGENT")) {
+            Some(name) => hub.acting_as(&name).await,
+            None => Ok(hub.client.clone()),
+        }
+    }
+
+    pub async fn hub(&self) -> Result<Hub> {
+        self.hub_within(BRIEF_PATIENCE).await
+    }
+
+    /// Waits for the hub to answer. The folder is read anew for each try, since a hub that is starting may yet write
+    /// another address there.
+    pub async fn hub_within(&self, patience: Duration) -> Result<Hub> {
+        let token = self.token()?;
+        let (started, mut backoff, mut told) = (Instant::now(), Backoff::default(), false);
+        loop {
+            let error = match self.locate(token.is_some())? {
+                Some(client) => match probe(&client).await {
+                    Ok(()) => {
+                        let folder = self.folder_of(&client, token.is_some())?;
+                        return Hub::new(client.with_patience(CALL_PATIENCE), token, folder);
+                    }
+                    Err(error) if error.is_transient() => error.into(),
+                    Err(error) => return Err(error.into()),
+                },
+                None => Exit::Unreachable.because(
+                    format!("no hub has been started in {}", self.folder()?.path().display()),
+                    "Start one with `errandry serve`, or name another with --url or --data.",
+                ),
+            };
+            if started.elapsed() >= patience {
+                return Err(error);
+            }
+            if started.elapsed() >= NOTICEABLE && !std::mem::replace(&mut told, true) {
+                terminal::note(&format!("{error}; waiting for it"));
+            }
+            sleep(backoff.pause(None).min(Duration::from_millis(200))).await;
+        }
+    }
+
+    fn locate(&self, has_token: bool) -> Result<Option<Client>> {
+        let url = match self.url.clone().or_else(|| variable("ERRANDRY_URL")) {
+            Some(url) => Some(url),
+            None => read_kept(&self.folder()?.address())?,
+        };
+        let url = url.or_else(|| (has_token && self.named_folder().is_none()).then(|| DEFAULT_URL.into()));
+        let build = |url: String| match self.ca_file() {
+            Some(ca_file) => Client::with_ca_file(&url, &ca_file),
+            None => Client::new(&url),
+        };
+        Ok(url.map(build).transpose()?)
+    }
+
+    /// The data folder, if it is that of the hub that `client` calls. Its tokens go to no other.
+    fn folder_of(&self, client: &Client, has_token: bool) -> Result<Option<DataFolder>> {
+        let Ok(folder) = self.folder() else { return Ok(None) };
+        let address = match read_kept(&folder.address()) {
+            Err(_) if has_token => None,
+            address => address?,
+        };
+        Ok(address.is_some_and(|address| client.is_at(&address)).then_some(folder))
+    }
+}
+
+/// Succeeds if a hub answers at all: one whose disk is full can still be read.
+async fn probe(client: &Client) -> Result<(), Error> {
+    match timeout(ANSWER_TIME, client.clone().with_patience(Duration::ZERO).health()).await {
+        Ok(Ok(_) | Err(Error::Refused(_))) => Ok(()),
+        Ok(Err(error)) => Err(error),
+        Err(_) => Err(Error::Unreachable { url: client.url().into(), cause: "it does not answer".into() }),
+    }
+}

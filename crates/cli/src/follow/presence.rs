@@ -1,0 +1,68 @@
+//! Says why a task that was just submitted will not start at once.
+
+use std::time::Duration;
+
+use errandry_client::Client;
+use errandry_client::api::{Agent, Task, TaskState, Timestamp};
+use tokio::time::timeout;
+
+use crate::{terminal, units};
+
+/// These notes are a courtesy, and not worth holding up the wait for.
+const LOOKUP_TIME: Duration = Duration::from_secs(2);
+
+pub async fn explain_wait(client: &Client, task: &Task) {
+    if !task.skipped.is_empty() {
+        terminal::note(&format!("skipped, because offline: {}", task.skipped.join(", ")));
+    }
+    if !task.state.is_settled() {
+        let _ = timeout(LOOKUP_TIME, explain(client, task)).await;
+    }
+}
+
+async fn explain(client: &Client, task: &Task) -> errandry_client::Result<()> {
+    let queued = task.branches.iter().filter(|branch| branch.state == TaskState::Queued);
+    let named: Vec<_> = queued.filter_map(|branch| branch.agent.as_ref()).collect();
+    let (agents, subject) = match &task.to {
+        _ if !named.is_empty() => {
+            let mut agents = client.agents(None).await?;
+            agents.retain(|agent| named.iter().any(|name| name.eq_ignore_ascii_case(&agent.name)));
+            (agents, "its branch")
+        }
+        _ if task.state != TaskState::Queued || !task.branches.is_empty() => return Ok(()),
+        Some(name) => (vec![client.agent(name).await?], "the task"),
+        None => {
+            let mut agents = client.agents(task.can.first().map(String::as_str)).await?;
+            agents.retain(|agent| fits(agent, task));
+            if agents.iter().any(|agent| hindrance(agent).is_none()) {
+                return Ok(());
+            }
+            (agents, "the task")
+        }
+    };
+    for agent in &agents {
+        if let Some((state, until)) = hindrance(agent) {
+            terminal::note(&format!("{} is {state}; {subject} waits {until}", agent.name));
+        }
+    }
+    Ok(())
+}
+
+fn fits(agent: &Agent, task: &Task) -> bool {
+    let has = |wanted: &String| agent.capabilities.iter().any(|own| own.eq_ignore_ascii_case(wanted));
+    let in_team = |team: &String| agent.team.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(team));
+    task.can.iter().all(has) && task.team.as_ref().is_none_or(in_team)
+}
+
+fn hindrance(agent: &Agent) -> Option<(&'static str, String)> {
+    let name = &agent.name;
+    match agent.held_back_until.filter(|&until| until > Timestamp::now()) {
+        _ if agent.paused => {
+            let state = if agent.online { "paused" } else { "paused and offline" };
+            Some((state, format!("for `errandry agent resume {name}`")))
+        }
+        _ if !agent.online => Some(("offline", format!("for it (`errandry work {name} -- COMMAND` starts it)"))),
+        Some(until) => Some(("putting work off", format!("until it tries again, {}", units::relative(until)))),
+        None => None,
+    }
+}

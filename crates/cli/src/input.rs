@@ -1,0 +1,49 @@
+//! The input of a task or a reply, from the arguments and stdin.
+
+use std::io::{self, IsTerminal, Read};
+
+use anyhow::{Context, Result};
+use errandry_client::api::{Json, limits};
+
+use crate::exit::Exit;
+use crate::terminal;
+
+/// `json` if it is given. Otherwise `text`, stdin, or with `then_stdin` both, parted by a blank line.
+/// In place of `json` or `text`, `-` stands for stdin.
+pub fn read(json: Option<&str>, text: Option<&str>, then_stdin: bool) -> Result<Json> {
+    let input = match (json, text) {
+        (Some("-"), _) => parse(&stdin()?)?,
+        (Some(json), _) => parse(json)?,
+        (None, None | Some("-")) => stdin()?.as_str().into(),
+        (None, Some(text)) if then_stdin => format!("{text}\n\n{}", stdin()?).as_str().into(),
+        (None, Some(text)) => text.into(),
+    };
+    if input.text().len() > limits::PAYLOAD_BYTES { Err(too_large()) } else { Ok(input) }
+}
+
+fn parse(json: &str) -> Result<Json> {
+    Json::parse(json.trim_start_matches('\u{feff}')).map_err(|error| {
+        Exit::Usage
+            .because(format!("--input-json is not JSON: {error}"), r#"Quote it for the shell: '{"city": "Oslo"}'."#)
+    })
+}
+
+fn stdin() -> Result<String> {
+    if io::stdin().is_terminal() {
+        terminal::note("Type the input, and end it with Ctrl-D on a line of its own.");
+    }
+    let mut bytes = Vec::new();
+    io::stdin().take(limits::PAYLOAD_BYTES as u64 + 1).read_to_end(&mut bytes).context("cannot read stdin")?;
+    if bytes.len() > limits::PAYLOAD_BYTES {
+        return Err(too_large());
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        let message = format!("stdin is not UTF-8 text: see byte {}", error.utf8_error().valid_up_to() + 1);
+        Exit::Usage.because(message, "Convert it with iconv, or attach it as it is with --file.")
+    })
+}
+
+fn too_large() -> anyhow::Error {
+    let message = format!("too_large: the input is over the limit of {} MiB of JSON", limits::PAYLOAD_BYTES >> 20);
+    Exit::Failed.because(message, "Attach it with --file instead.")
+}

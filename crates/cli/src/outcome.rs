@@ -1,0 +1,128 @@
+//! Prints what became of a task, and picks the exit code that says the same.
+
+use anyhow::{Context, Result};
+use errandry_client::Client;
+use errandry_client::api::{BranchResult, FanoutOutput, FanoutStatus, FileInfo, Json, Task, TaskState};
+
+use crate::exit::Exit;
+use crate::terminal::{self, escape};
+
+/// A string as itself, and any other value as JSON.
+pub fn plain(value: &Json) -> String {
+    value.as_string().unwrap_or_else(|| escape::json(value.text()))
+}
+
+/// Whom the task is for, or with.
+pub fn target(task: &Task) -> String {
+    match &task.agent {
+        _ if !task.branches.is_empty() => format!("fan-out of {}", task.branches.len()),
+        Some(agent) => agent.clone(),
+        None => task.to.clone().unwrap_or_else(|| format!("can {}", task.can.join("+"))),
+    }
+}
+
+/// Who asks the task's question.
+pub fn asker(task: &Task) -> String {
+    task.question_branch.clone().unwrap_or_else(|| target(task))
+}
+
+/// The files that the task's artifacts share. Only their ids and names are known.
+pub fn shared_files(task: &Task) -> Vec<FileInfo> {
+    #[derive(serde::Deserialize)]
+    struct FilePart {
+        file: String,
+        name: Option<String>,
+    }
+    let parts = task.artifacts.iter().flat_map(|artifact| artifact.parts.iter().map(move |part| (artifact, part)));
+    let files = parts.filter_map(|(artifact, part)| {
+        let FilePart { file, name } = part.decode().ok()?;
+        Some(FileInfo { id: file, name: name.unwrap_or_else(|| artifact.id.clone()), ..FileInfo::default() })
+    });
+    files.collect()
+}
+
+pub fn exit_code(task: &Task) -> Exit {
+    match task.state {
+        TaskState::Completed => match fanout(task) {
+            Ok(Some(output)) if output.status == FanoutStatus::Partial => Exit::Partial,
+            _ => Exit::Done,
+        },
+        TaskState::Failed | TaskState::Canceled => Exit::Failed,
+        _ => Exit::Unfinished,
+    }
+}
+
+fn fanout(task: &Task) -> Result<Option<FanoutOutput>> {
+    let ended = !task.branches.is_empty() && !task.output.is_null();
+    ended.then(|| task.output.decode()).transpose().context("the hub sent a fan-out's output in an unknown form")
+}
+
+/// Prints the answer, or the id of a task that has none yet, and says on stderr what is missing and why.
+pub async fn print(client: &Client, task: &Task, json: bool) -> Result<Exit> {
+    if json {
+        terminal::json(task)?;
+    } else if !task.state.is_final() {
+        terminal::line(&task.id)?;
+    } else if let Some(output) = fanout(task)? {
+        print_branches(client, &output.branches).await?;
+    } else if task.state == TaskState::Completed {
+        terminal::answer(&task.output.as_string().unwrap_or_else(|| plain(&task.output) + "\n"))?;
+    }
+    explain(task);
+    Ok(exit_code(task))
+}
+
+async fn print_branches(client: &Client, branches: &[BranchResult]) -> Result<()> {
+    let mut answers = Vec::new();
+    for branch in branches {
+        let text = match &branch.error {
+            _ if branch.output_omitted => plain(&client.task(&branch.task).await?.output),
+            _ if branch.state == TaskState::Completed => plain(&branch.output),
+            Some(error) => format!("[no answer] {}", escape::text(&error.to_string())),
+            None => format!("[no answer] {}", branch.state),
+        };
+        answers.push((branch.name.clone(), text));
+    }
+    if terminal::columns(&answers)? {
+        return Ok(());
+    }
+    for (index, (name, text)) in answers.iter().enumerate() {
+        terminal::line(&format!("{}==> {} <==", if index == 0 { "" } else { "\n" }, escape::line(name, 255)))?;
+        terminal::answer(&if text.is_empty() || text.ends_with('\n') { text.clone() } else { format!("{text}\n") })?;
+    }
+    Ok(())
+}
+
+fn explain(task: &Task) {
+    let id = &task.id;
+    match (task.state, &task.error) {
+        (TaskState::Completed, _) if exit_code(task) == Exit::Partial => {
+            let gaps: Vec<_> = task.branches.iter().filter(|branch| branch.state != TaskState::Completed).collect();
+            let reason = |gap: &&BranchResult| match &gap.error {
+                Some(error) => format!("{} ({})", gap.name, error.code),
+                None => gap.name.clone(),
+            };
+            let (all, reasons) = (task.branches.len(), gaps.iter().map(reason).collect::<Vec<_>>().join(", "));
+            terminal::note(&format!("partial: {} of {all} answered; nothing from {reasons}", all - gaps.len()));
+        }
+        (TaskState::Completed, _) if !shared_files(task).is_empty() => {
+            terminal::note(&format!("The task also made files. Get them with `errandry task show {id} --save DIR`."));
+        }
+        (TaskState::Completed, _) => {}
+        (TaskState::InputRequired, _) => {
+            let question = task.question.as_ref().map(plain).unwrap_or_default();
+            terminal::note(&format!("{} asks: {}", asker(task), question.trim_end()));
+            terminal::note(&format!("Answer with `errandry task reply {id} TEXT`."));
+        }
+        (TaskState::Queued | TaskState::Working, _) => {
+            terminal::note(&format!("The task is still {}. Go on waiting with `errandry task wait {id}`.", task.state));
+        }
+        (state, error) => {
+            let reason = error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
+            let own = error.as_ref().and_then(|error| error.suggestion.as_ref()).map(|advice| format!("{advice}\n"));
+            let advice = format!("{}Run it again with `errandry task retry {id}`.", own.unwrap_or_default());
+            let ending = if state == TaskState::Canceled { "was canceled" } else { "failed" };
+            terminal::error(&format!("the task {ending}{reason}"), Some(&advice));
+        }
+    }
+}

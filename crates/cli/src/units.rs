@@ -1,0 +1,90 @@
+//! Durations and rates, as people write and read them.
+
+use std::time::Duration;
+
+use errandry_client::api::{Rate, Timestamp};
+use jiff::{Span, SpanRelativeTo};
+
+const LONGEST: Duration = Duration::from_secs(3650 * 24 * 3600);
+
+/// Reads `500ms`, `45s`, `3m`, `1h30m` or `7d`. A bare number is seconds.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = match text.parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => (text.parse::<Span>().ok())
+            .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()),
+    };
+    parsed.filter(|&parsed| parsed <= LONGEST).ok_or_else(|| "write a duration like 45s, 3m or 2h, up to 3650d".into())
+}
+
+/// Reads `N/D`, such as `10/1m` or `5/s`.
+pub fn rate(text: &str) -> Result<Rate, String> {
+    let parsed = text.split_once('/').and_then(|(tasks, window)| {
+        let window = duration(window).or_else(|_| duration(&format!("1{window}"))).ok().filter(|_| !window.is_empty());
+        Some(Rate { tasks: tasks.parse().ok()?, per_seconds: window?.as_secs_f64() })
+    });
+    parsed
+        .filter(|rate| rate.tasks > 0 && rate.per_seconds > 0.0)
+        .ok_or_else(|| "write a rate as tasks/duration, like 10/1m or 5/s".into())
+}
+
+/// A length of time in its one or two largest units.
+pub fn brief(seconds: f64) -> String {
+    let (whole, pair) = (seconds.round() as u64, |large: u64, unit, small: u64, next| match small {
+        0 => format!("{large}{unit}"),
+        _ => format!("{large}{unit}{small}{next}"),
+    });
+    match seconds {
+        ..0.9995 => format!("{:.0}ms", seconds.max(0.0) * 1000.0),
+        ..9.95 => format!("{}s", (seconds * 10.0).round() / 10.0),
+        ..59.5 => format!("{whole}s"),
+        ..3599.5 => pair(whole / 60, 'm', whole % 60, 's'),
+        ..86399.5 => pair(whole / 3600, 'h', whole / 60 % 60, 'm'),
+        _ => pair(whole / 86400, 'd', whole / 3600 % 24, 'h'),
+    }
+}
+
+/// The time from `start` to `end`.
+pub fn between(start: Timestamp, end: Timestamp) -> String {
+    brief(end.duration_since(start).as_secs_f64())
+}
+
+/// `3m ago`, or `in 3m`.
+pub fn relative(time: Timestamp) -> String {
+    let seconds = time.duration_since(Timestamp::now()).as_secs_f64();
+    match seconds.round() {
+        0.0 => "now".into(),
+        ..0.0 => format!("{} ago", brief(-seconds.round())),
+        ahead => format!("in {}", brief(ahead)),
+    }
+}
+
+/// `1 task`, `2 tasks`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_read_as_people_write_them() {
+        for (text, seconds) in [("45s", 45.0), ("3m", 180.0), ("1h30m", 5400.0), ("0.5s", 0.5), ("2d", 172800.0)] {
+            assert_eq!(duration(text).unwrap().as_secs_f64(), seconds, "{text}");
+            assert_eq!(duration(&brief(seconds)).unwrap().as_secs_f64(), seconds, "{text}");
+        }
+        for text in ["", "-1s", "-1", "soon", "inf", "NaN", "1mo", "1e30", "9999d"] {
+            assert!(duration(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn rate_needs_tasks_and_a_window() {
+        assert_eq!(rate("10/1m").unwrap(), Rate { tasks: 10, per_seconds: 60.0 });
+        assert_eq!(rate("5/s").unwrap(), Rate { tasks: 5, per_seconds: 1.0 });
+        for text in ["10", "10/", "0/s", "-1/s", "1/0s", "x/s"] {
+            assert!(rate(text).is_err(), "{text}");
+        }
+    }
+}
