@@ -1,1 +1,37 @@
 //! The nouns of errandry and their rules.
+//!
+//! A rule is a plain function of a [`Step`]: a transaction, the time, fresh ids and the policy. It reads and writes
+//! through the traits in [`tx`] and records its [`Effects`], which the caller releases after the commit. Nothing here
+//! knows SQL, async, a clock, randomness or a protocol.
+//!
+//! The types that derive `Serialize` are what the stores keep, so a field may be added to them only with a default.
+
+pub mod access;
+pub mod agent;
+mod error;
+pub mod event;
+pub mod fanout;
+pub mod file;
+mod id;
+mod json;
+mod name;
+pub mod policy;
+pub mod retention;
+mod step;
+pub mod task;
+mod time;
+pub mod tx;
+
+pub use access::Caller;
+pub use error::{Code, Error, Refusal, Result, StoreError, StoreResult};
+pub use id::{FileId, TaskId, TokenId};
+pub use json::Json;
+pub use name::{Capability, Name, Team};
+pub use policy::Policy;
+pub use step::{Effects, Fresh, Step, Wake, apply};
+pub use time::{Clock, Now, Served, Span, Time};
+
+/// Keeps stored records short.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,125 @@
+//! Who may see and do what. Every rule and query asks here, and nowhere else decides.
+//!
+//! What a caller is not party to is reported as absent, so that a refusal reveals nothing.
+
+use crate::agent::Agent;
+use crate::file::File;
+use crate::task::Task;
+use crate::tx::Reads;
+use crate::{Code, FileId, Name, Refusal, Result, TaskId};
+
+/// The agent that a credential names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caller(pub Name);
+
+impl Caller {
+    pub fn operator() -> Self {
+        Self(Name::operator())
+    }
+
+    pub fn name(&self) -> &Name {
+        &self.0
+    }
+
+    pub fn is_operator(&self) -> bool {
+        self.0.is_operator()
+    }
+
+    /// Whether the caller may act as `name`.
+    pub fn speaks_for(&self, name: &Name) -> bool {
+        self.is_operator() || self.0 == *name
+    }
+
+    /// Whose tasks and events a list is narrowed to.
+    pub fn party(&self) -> Option<Name> {
+        (!self.is_operator()).then(|| self.0.clone())
+    }
+
+    pub fn require_operator(&self, action: &str) -> Result<()> {
+        if self.is_operator() {
+            return Ok(());
+        }
+        Code::Forbidden
+            .because(format!("only the operator may {action}, and this token is {}'s", self.0))
+            .suggest("use the operator's token")
+            .into()
+    }
+
+    pub fn require_self(&self, name: &Name, action: &str) -> Result<()> {
+        if self.speaks_for(name) {
+            return Ok(());
+        }
+        Code::Forbidden.because(format!("only {name} and the operator may {action}")).into()
+    }
+
+    /// The caller's own record.
+    pub fn agent(&self, reads: &mut dyn Reads) -> Result<Agent> {
+        reads.agent(&self.0)?.ok_or_else(|| self.removed().into())
+    }
+
+    pub(crate) fn removed(&self) -> Refusal {
+        Code::Unauthorized.because(format!("the agent {} has been removed", self.0))
+    }
+
+    /// A task that the caller is party to.
+    pub fn task(&self, reads: &mut dyn Reads, id: TaskId) -> Result<Task> {
+        reads
+            .task(id)?
+            .filter(|task| task.parties().any(|party| self.speaks_for(party)))
+            .ok_or_else(|| no_task(&id.to_string()).into())
+    }
+
+    /// Whether the task was submitted by or for the caller, who may then cancel, answer and retry it.
+    pub fn steers(&self, task: &Task) -> bool {
+        task.callers().any(|caller| self.speaks_for(caller))
+    }
+
+    pub(crate) fn steered_task(&self, reads: &mut dyn Reads, id: TaskId, action: &str) -> Result<Task> {
+        let task = self.task(reads, id)?;
+        if self.steers(&task) {
+            return Ok(task);
+        }
+        Code::Forbidden.because(format!("only its caller and the operator may {action} task {id}")).into()
+    }
+
+    /// A task whose latest attempt is `attempt` and the caller's. That attempt may have ended.
+    pub(crate) fn attempted_task(&self, reads: &mut dyn Reads, id: TaskId, attempt: u32) -> Result<Task> {
+        let task = self.task(reads, id)?;
+        if !self.is_operator() && !task.workers().any(|worker| *worker == self.0) {
+            return Code::Forbidden.because(format!("only the agent that claimed task {id} may report on it")).into();
+        }
+        match &task.attempt {
+            Some(latest) if latest.number == attempt && self.speaks_for(&latest.agent) => Ok(task),
+            _ => task.stale(attempt).into(),
+        }
+    }
+
+    /// A whole file that the caller uploaded, or that a task shares with it.
+    pub fn file(&self, reads: &mut dyn Reads, id: FileId) -> Result<File> {
+        match reads.file(id)? {
+            Some(file)
+                if file.is_sealed() && (self.speaks_for(&file.owner) || reads.is_shared_with(id, &self.0)?) =>
+            {
+                Ok(file)
+            }
+            _ => no_file(&id.to_string()).into(),
+        }
+    }
+}
+
+impl Agent {
+    /// Whether this agent may see `other` and give it tasks.
+    pub fn may_call(&self, other: &Name) -> bool {
+        self.name == *other || self.may_call.as_ref().is_none_or(|allowed| allowed.contains(other))
+    }
+}
+
+pub fn no_task(id: &str) -> Refusal {
+    Code::NotFound
+        .because(format!("there is no task {id} that you are party to"))
+        .suggest("check the id; finished tasks are removed after the retention period")
+}
+
+pub fn no_file(id: &str) -> Refusal {
+    Code::NotFound.because(format!("there is no file {id} that you may read")).suggest("upload it with POST /v1/files")
+}

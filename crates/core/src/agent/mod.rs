@@ -1,0 +1,83 @@
+//! Agents: who they are, whether they are there, and how fast they may be given work.
+
+mod directory;
+mod pace;
+mod presence;
+mod register;
+mod remove;
+mod state;
+mod token;
+
+pub use directory::{AgentView, census, get, list};
+pub(crate) use directory::{scan, unknown};
+pub use pace::{Pace, Rate};
+pub use presence::{Heartbeat, arrive, heartbeat, record_presence};
+pub use register::{Update, ensure_operator, register};
+pub use remove::remove;
+use serde::{Deserialize, Serialize};
+pub use state::{get_state, put_state};
+pub use token::{Token, TokenHash, create_token, list_tokens, revoke_token};
+
+use crate::{Capability, Json, Name, Policy, Team, Time, is_default};
+
+/// What routing needs to know of an agent. It is read on every claim, so the rest is in its [`Profile`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub name: Name,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub capabilities: Vec<Capability>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub team: Option<Team>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub may_call: Option<Vec<Name>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_concurrent: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rate: Option<Rate>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub paused: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pace: Pace,
+    /// As last recorded. [`Agent::is_online`] also looks at the time.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub online: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub seen_at: Option<Time>,
+    pub created_at: Time,
+}
+
+impl Agent {
+    pub fn is_online(&self, now: Time, policy: &Policy) -> bool {
+        self.online && self.seen_at.is_some_and(|seen| now < seen + policy.presence)
+    }
+
+    /// Whether it has every one of these capabilities, and is in the team if one is given.
+    pub fn matches(&self, can: &[Capability], team: Option<&Team>) -> bool {
+        can.iter().all(|wanted| self.capabilities.contains(wanted))
+            && team.is_none_or(|t| self.team.as_ref() == Some(t))
+    }
+}
+
+/// What an agent says about itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub description: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kind: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub version: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tools: Vec<Tool>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub heartbeat: Heartbeat,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tool {
+    pub name: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub description: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub input_schema: Option<Json>,
+}

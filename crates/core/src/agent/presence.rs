@@ -1,0 +1,95 @@
+//! Whether an agent is there.
+//!
+//! Coming and going are recorded at once. Staying is not: each hub remembers whom it has seen, and records them all
+//! in one command now and then.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Agent, AgentView, unknown};
+use crate::{Caller, Json, Name, Result, Step, Time, is_default};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Heartbeat {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub status: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub details: Option<Json>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub current_task: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub metrics: Option<Json>,
+}
+
+impl Heartbeat {
+    pub fn is_leaving(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| status.eq_ignore_ascii_case("offline"))
+    }
+}
+
+/// Notes a sign of life from the caller, and returns its record, locked.
+pub fn arrive(step: &mut Step<'_>, caller: &Caller) -> Result<Agent> {
+    let mut agent = step.tx.lock_agent(caller.name())?.ok_or_else(|| caller.removed())?;
+    stay(step, &mut agent)?;
+    Ok(agent)
+}
+
+pub fn heartbeat(step: &mut Step<'_>, caller: &Caller, name: &Name, beat: &Heartbeat) -> Result<AgentView> {
+    caller.require_self(name, "send its heartbeat")?;
+    let Some(mut agent) = step.tx.lock_agent(name)? else { return Err(unknown(step.tx, caller, name)) };
+    let beat = if beat.is_leaving() {
+        agent.seen_at = Some(step.now.wall);
+        go_offline(step, &mut agent)?;
+        &Heartbeat { status: None, ..beat.clone() }
+    } else {
+        stay(step, &mut agent)?;
+        beat
+    };
+    let mut profile = step.tx.profile(name)?;
+    if profile.heartbeat != *beat {
+        if beat.status.is_some() && profile.heartbeat.status != beat.status {
+            step.agent_event("agent.status", &agent.name, json!({ "status": beat.status }))?;
+        }
+        profile.heartbeat = beat.clone();
+        step.tx.put_profile(name, &profile)?;
+    }
+    AgentView::of(step.tx, caller, agent)
+}
+
+/// Records when a hub last saw each of `seen`, and when it lost each of `gone`. Then marks the silent offline.
+pub fn record_presence(step: &mut Step<'_>, seen: &[(Name, Time)], gone: &[(Name, Time)]) -> Result<()> {
+    for (name, at) in seen {
+        if let Some(mut agent) = step.tx.lock_agent(name)?.filter(|agent| agent.seen_at < Some(*at)) {
+            see(step, &mut agent, *at)?;
+        }
+    }
+    let cutoff = step.now.wall - step.policy.presence;
+    let silent = step.tx.silent_agents(cutoff)?.into_iter().map(|name| (name, cutoff));
+    for (name, at) in gone.iter().cloned().chain(silent) {
+        if let Some(mut agent) = step.tx.lock_agent(&name)?.filter(|agent| agent.seen_at <= Some(at)) {
+            go_offline(step, &mut agent)?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes only if the record would not last until the hub's next batch.
+fn stay(step: &mut Step<'_>, agent: &mut Agent) -> Result<()> {
+    let soon = step.now.wall + step.policy.presence.times(0.5);
+    if agent.is_online(soon, step.policy) { Ok(()) } else { see(step, agent, step.now.wall) }
+}
+
+fn see(step: &mut Step<'_>, agent: &mut Agent, at: Time) -> Result<()> {
+    agent.seen_at = Some(at);
+    if !std::mem::replace(&mut agent.online, true) {
+        step.agent_event("agent.online", &agent.name, json!({}))?;
+    }
+    Ok(step.tx.save_agent(agent)?)
+}
+
+fn go_offline(step: &mut Step<'_>, agent: &mut Agent) -> Result<()> {
+    if std::mem::take(&mut agent.online) {
+        step.agent_event("agent.offline", &agent.name, json!({}))?;
+    }
+    Ok(step.tx.save_agent(agent)?)
+}

@@ -1,0 +1,110 @@
+//! Adding and changing agents.
+
+use serde_json::json;
+
+use super::{Agent, AgentView, Pace, Rate, Tool};
+use crate::{Caller, Capability, Code, Name, Result, Step, Team, Time, Wake};
+
+/// The fields to change. `None` leaves one as it is.
+#[derive(Clone, Debug, Default)]
+pub struct Update {
+    pub description: Option<Option<String>>,
+    pub kind: Option<Option<String>>,
+    pub version: Option<Option<String>>,
+    pub tools: Option<Vec<Tool>>,
+    pub capabilities: Option<Vec<Capability>>,
+    pub team: Option<Option<Team>>,
+    pub may_call: Option<Option<Vec<Name>>>,
+    pub max_concurrent: Option<Option<u32>>,
+    pub rate: Option<Option<Rate>>,
+    pub paused: Option<bool>,
+}
+
+/// Adds the agent or changes it. An agent may repeat the operator's fields as they stand, so that one command line
+/// serves for the first start of a worker and for those after it.
+pub fn register(step: &mut Step<'_>, caller: &Caller, name: &Name, update: &Update) -> Result<AgentView> {
+    if name.is_reserved() {
+        return Code::Invalid.because(format!("the name {name} is reserved")).suggest("choose another name").into();
+    }
+    if caller.name() != name {
+        caller.require_operator("add or change another agent")?;
+    }
+    let stored = step.tx.lock_agent(name)?;
+    let is_new = stored.is_none();
+    if is_new {
+        caller.require_operator("add an agent")?;
+    }
+    let mut agent = stored.unwrap_or_else(|| new_agent(name, step.now.wall));
+    let mut profile = step.tx.profile(name)?;
+
+    let mut changed = Vec::new();
+    set(&mut changed, "capabilities", &mut agent.capabilities, &update.capabilities, same_set);
+    set(&mut changed, "team", &mut agent.team, &update.team, PartialEq::eq);
+    set(&mut changed, "may_call", &mut agent.may_call, &update.may_call, PartialEq::eq);
+    set(&mut changed, "max_concurrent", &mut agent.max_concurrent, &update.max_concurrent, PartialEq::eq);
+    set(&mut changed, "rate", &mut agent.rate, &update.rate, PartialEq::eq);
+    set(&mut changed, "paused", &mut agent.paused, &update.paused, PartialEq::eq);
+    if let Some(field) = changed.first() {
+        caller.require_operator(&format!("change an agent's `{field}`"))?;
+    }
+    set(&mut changed, "description", &mut profile.description, &update.description, PartialEq::eq);
+    set(&mut changed, "type", &mut profile.kind, &update.kind, PartialEq::eq);
+    set(&mut changed, "version", &mut profile.version, &update.version, PartialEq::eq);
+    set(&mut changed, "tools", &mut profile.tools, &update.tools, PartialEq::eq);
+
+    // Resuming is how the operator says that whatever made the agent defer is over.
+    if update.paused == Some(false) && caller.is_operator() && agent.pace.lift_hold() {
+        changed.push("held_back_until");
+    }
+    if is_new || !changed.is_empty() {
+        step.tx.put_agent(&agent)?;
+        step.tx.put_profile(name, &profile)?;
+        let kind = if is_new { "agent.added" } else { "agent.updated" };
+        step.agent_event(kind, &agent.name, json!({ "fields": changed }))?;
+        step.wake(Wake::Agent(agent.name.clone()));
+    }
+    AgentView::of(step.tx, caller, agent)
+}
+
+/// The operator is an agent too, so that it can have tokens and be given tasks.
+pub fn ensure_operator(step: &mut Step<'_>) -> Result<()> {
+    let name = Name::operator();
+    if step.tx.lock_agent(&name)?.is_none() {
+        step.tx.put_agent(&new_agent(&name, step.now.wall))?;
+    }
+    Ok(())
+}
+
+fn new_agent(name: &Name, now: Time) -> Agent {
+    Agent {
+        name: name.clone(),
+        capabilities: Vec::new(),
+        team: None,
+        may_call: None,
+        max_concurrent: None,
+        rate: None,
+        paused: false,
+        pace: Pace::default(),
+        online: false,
+        seen_at: None,
+        created_at: now,
+    }
+}
+
+fn set<T: Clone>(
+    changed: &mut Vec<&'static str>,
+    field: &'static str,
+    current: &mut T,
+    wanted: &Option<T>,
+    same: impl Fn(&T, &T) -> bool,
+) {
+    if let Some(wanted) = wanted.as_ref().filter(|wanted| !same(current, wanted)) {
+        *current = wanted.clone();
+        changed.push(field);
+    }
+}
+
+fn same_set<T: AsRef<[Capability]>>(a: &T, b: &T) -> bool {
+    let (a, b) = (a.as_ref(), b.as_ref());
+    a.len() == b.len() && a.iter().all(|capability| b.contains(capability))
+}

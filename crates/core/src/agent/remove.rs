@@ -1,0 +1,31 @@
+//! Removing an agent, with a stated reason for every task that depended on it.
+
+use serde_json::json;
+
+use super::unknown;
+use crate::policy::SLICE;
+use crate::{Caller, Code, Name, Result, Step, TaskId, Wake, task};
+
+/// Does one slice of the removal, and returns where the next begins if there is one. The agent goes with the last
+/// slice, so that no task is left waiting for a name that is gone.
+pub fn remove(step: &mut Step<'_>, caller: &Caller, name: &Name, after: Option<TaskId>) -> Result<Option<TaskId>> {
+    caller.require_operator("remove an agent")?;
+    if name.is_reserved() {
+        return Code::Invalid.because(format!("{name} is reserved and cannot be removed")).into();
+    }
+    let Some(mut agent) = step.tx.lock_agent(name)? else { return Err(unknown(step.tx, caller, name)) };
+    // Paused, it cannot claim behind the slices that are done.
+    agent.paused = true;
+    step.tx.save_agent(&agent)?;
+    let open = step.tx.open_tasks_of(name, after, SLICE)?;
+    for id in &open {
+        task::abandon(step, *id, &agent.name)?;
+    }
+    if open.len() == SLICE {
+        return Ok(open.last().copied());
+    }
+    step.tx.delete_agent(name)?;
+    step.agent_event("agent.removed", &agent.name, json!({}))?;
+    step.wake(Wake::Agent(agent.name));
+    Ok(None)
+}

@@ -1,0 +1,120 @@
+//! The ordered log of all that happened.
+
+use serde_json::Value;
+
+use crate::task::Task;
+use crate::tx::Snapshot;
+use crate::{Caller, Code, Json, Name, Result, Step, TaskId, Time};
+
+/// The first words of the types that only the hub publishes, now or in a later version.
+const RESERVED: [&str; 6] = ["task", "agent", "token", "hub", "message", "lease"];
+
+/// Its parties are `agent` and `from`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub kind: String,
+    pub at: Time,
+    pub task: Option<TaskId>,
+    pub root: Option<TaskId>,
+    pub agent: Option<Name>,
+    pub from: Option<Name>,
+    pub data: Json,
+    /// Only an agent's own events have one.
+    pub key: Option<String>,
+}
+
+/// An event with its position in the log.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Logged {
+    pub position: u64,
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct EventFilter {
+    pub party: Option<Name>,
+    pub task: Option<TaskId>,
+    pub root: Option<TaskId>,
+    pub agent: Option<Name>,
+    pub kind: Option<String>,
+    pub kind_prefix: Option<String>,
+    pub newest_first: bool,
+    /// The position to go on from, in the filter's order.
+    pub after: Option<u64>,
+}
+
+impl Event {
+    fn about_task(kind: &str, at: Time, task: &Task, data: Json) -> Self {
+        let (agent, from) = (task.agent.clone(), Some(task.from.clone()));
+        Self { kind: kind.into(), at, task: Some(task.id), root: Some(task.root()), agent, from, data, key: None }
+    }
+
+    fn about_agent(kind: &str, at: Time, name: &Name, data: Json) -> Self {
+        Self { kind: kind.into(), at, task: None, root: None, agent: Some(name.clone()), from: None, data, key: None }
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn task_event(&mut self, kind: &str, task: &Task, data: Value) -> Result<()> {
+        self.emit(Event::about_task(kind, self.now.wall, task, data.into()))
+    }
+
+    pub(crate) fn agent_event(&mut self, kind: &str, name: &Name, data: Value) -> Result<()> {
+        self.emit(Event::about_agent(kind, self.now.wall, name, data.into()))
+    }
+}
+
+/// Logs an agent's own event, unless one with this key is there.
+pub fn publish(
+    step: &mut Step<'_>,
+    caller: &Caller,
+    kind: &str,
+    task: Option<TaskId>,
+    data: &Json,
+    key: &str,
+) -> Result<()> {
+    if let Some((word, _)) = kind.split_once('.')
+        && RESERVED.iter().any(|reserved| word.eq_ignore_ascii_case(reserved))
+    {
+        return Code::Invalid
+            .because(format!("type: types that start with `{word}.` are the hub's own"))
+            .suggest("use a type such as `briefing`, `alert` or `error`")
+            .into();
+    }
+    if step.tx.has_event(caller.name(), key)? {
+        return Ok(());
+    }
+    let event = match task {
+        Some(id) => Event::about_task(kind, step.now.wall, &caller.task(step.tx, id)?, data.clone()),
+        None => Event::about_agent(kind, step.now.wall, caller.name(), data.clone()),
+    };
+    step.emit(Event { agent: Some(caller.name().clone()), key: Some(key.into()), ..event })
+}
+
+/// Narrows `filter` to what the caller may see, and to the tree of `tree` if there is one.
+pub fn narrow(
+    snapshot: &mut dyn Snapshot,
+    caller: &Caller,
+    filter: &mut EventFilter,
+    tree: Option<TaskId>,
+) -> Result<()> {
+    filter.party = caller.party();
+    for id in [filter.task, tree].into_iter().flatten() {
+        filter.root = Some(caller.task(snapshot, id)?.root());
+    }
+    Ok(())
+}
+
+/// Up to `limit` events, and the log's last position. It refuses a cursor from which events would be missed.
+pub fn read(snapshot: &mut dyn Snapshot, filter: &EventFilter, limit: usize) -> Result<(Vec<Logged>, u64)> {
+    let (removed, last) = snapshot.log_bounds()?;
+    let fault = match filter.after {
+        Some(after) if after > last => "is not from this hub's log",
+        Some(after) if after < removed && !filter.newest_first => "is older than the events that are kept",
+        _ => return Ok((snapshot.find_events(filter, limit)?, last)),
+    };
+    Code::CursorExpired
+        .because(format!("the cursor {fault}"))
+        .suggest("start again with no cursor, or with `after=now`")
+        .into()
+}

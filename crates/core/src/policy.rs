@@ -1,0 +1,64 @@
+//! The defaults and counts that bound the rules.
+
+use crate::Span;
+
+/// The most branches in a fan-out.
+pub const BRANCHES: usize = 1000;
+/// The most fallbacks on a branch.
+pub const FALLBACKS: usize = 8;
+/// The most levels of children below a task. A fan-out and its branches are one level.
+pub const LEVELS: u8 = 32;
+/// The most tasks in one tree, which is canceled and removed in one transaction.
+pub const TREE_TASKS: u32 = 20_000;
+/// The most files that a task is given, and the most that its artifacts add.
+pub const FILES: usize = 100;
+/// The most questions that a task asks.
+pub const QUESTIONS: u32 = 100;
+/// The most chunks in a task's artifacts.
+pub const ARTIFACT_CHUNKS: u32 = 10_000;
+/// The most bytes in a task's artifacts, and the most in its history.
+pub const TRAIL_BYTES: u64 = 16 << 20;
+/// How many attempts a task remembers.
+pub const KEPT_ATTEMPTS: u32 = 100;
+/// A page or a batch of claims stops growing once its payloads pass this size.
+pub const REPLY_BYTES: u64 = 16 << 20;
+/// A fan-out shows its branches' outputs up to this size, and only names the tasks that hold the rest.
+pub const FANOUT_OUTPUT_BYTES: u64 = 64 << 20;
+/// The most tokens that an agent has.
+pub const TOKENS: usize = 1000;
+/// The most state keys that an agent has.
+pub const STATE_KEYS: u64 = 10_000;
+/// How many tasks or rows one slice of background work takes, so that it never holds up requests for long.
+pub const SLICE: usize = 250;
+/// The longest wait that backoff or repeated deferral reaches.
+pub const LONGEST_BACKOFF: Span = Span::seconds(300);
+
+/// What the operator can set.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Policy {
+    pub claim: Span,
+    pub attempt_timeout: Span,
+    pub max_retries: u32,
+    /// The wait before the first retry. It doubles for each one after.
+    pub retry_backoff: Span,
+    /// How long an agent stays online after its last sign of life.
+    pub presence: Span,
+    /// How long finished work and events are kept.
+    pub retention: Span,
+    /// The most tasks that wait for one agent or one set of capabilities.
+    pub queue_length: u64,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            claim: Span::seconds(30),
+            attempt_timeout: Span::seconds(3600),
+            max_retries: 3,
+            retry_backoff: Span::seconds(1),
+            presence: Span::seconds(90),
+            retention: Span::days(30),
+            queue_length: 1_000_000,
+        }
+    }
+}

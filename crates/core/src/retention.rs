@@ -1,0 +1,48 @@
+//! Removes what is older than the retention period, a slice at a time.
+
+use crate::policy::SLICE;
+use crate::task::Task;
+use crate::{Result, Span, Step, file};
+
+/// An upload that has been silent for this long was cut off, and so was a worker that has not heard of a revocation.
+const ABANDONED: Span = Span::seconds(3600);
+
+/// Removes one slice. Returns whether there may be more.
+pub fn prune(step: &mut Step<'_>) -> Result<bool> {
+    let cutoff = step.now.wall - step.policy.retention;
+    let abandoned = step.now.wall - ABANDONED;
+    step.tx.delete_revocations(abandoned)?;
+
+    let mut removed = 0;
+    for id in step.tx.finished_roots(cutoff, SLICE)? {
+        if removed >= SLICE {
+            break;
+        }
+        if let Some(root) = step.tx.task(id)? {
+            removed += remove_tree(step, root)?;
+        }
+    }
+    let trimmed = step.tx.trim_events(cutoff, 4 * SLICE)?;
+    let unused = step.tx.unused_file(cutoff, abandoned)?;
+    if let Some(id) = unused {
+        file::discard(step, id)?;
+    }
+    Ok(removed > 0 || trimmed > 0 || unused.is_some())
+}
+
+/// A task's end stops its children, so the tree of a finished root is finished too.
+fn remove_tree(step: &mut Step<'_>, root: Task) -> Result<usize> {
+    let mut pending = vec![root];
+    let mut removed = 0;
+    while let Some(task) = pending.pop() {
+        if task.has_children {
+            pending.extend(step.tx.children(task.id)?);
+        }
+        if let Some(key) = &task.key {
+            step.tx.delete_key(key, task.id)?;
+        }
+        step.tx.delete_task(task.id)?;
+        removed += 1;
+    }
+    Ok(removed)
+}

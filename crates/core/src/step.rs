@@ -1,0 +1,83 @@
+//! One application of one rule.
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::event::Event;
+use crate::task::Route;
+use crate::tx::Tx;
+use crate::{Name, Now, Policy, Result, TaskId, Time};
+
+/// The source of all that is not a function of the command and the store.
+pub trait Fresh {
+    /// A UUIDv7 for `now`, greater than those before it.
+    fn id(&mut self, now: Time) -> Uuid;
+    /// A number from 0 up to 1, for jitter.
+    fn fraction(&mut self) -> f64;
+}
+
+/// All that a rule can reach.
+pub struct Step<'a> {
+    pub tx: &'a mut dyn Tx,
+    pub now: Now,
+    pub policy: &'a Policy,
+    fresh: &'a mut dyn Fresh,
+    effects: Effects,
+}
+
+/// What the world may learn once the command is committed, and not before.
+#[derive(Clone, Debug, Default)]
+pub struct Effects {
+    pub wakes: Vec<Wake>,
+    pub events: Vec<Event>,
+}
+
+/// A reason for some waiter to look again. It is a hint: the truth is in the store.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Wake {
+    /// One more task is ready on this route.
+    Ready(Route),
+    /// This agent may have room for a task that its limits held back.
+    Room(Name),
+    /// This agent was changed or removed, or lost a token.
+    Agent(Name),
+    /// This instance of this agent lost a claim.
+    Revoked(Name, String),
+    /// This task ended or needs input.
+    Settled(TaskId),
+    /// [`crate::task::expire`] has work by this time.
+    Timer(Time),
+}
+
+/// Runs `rule`. If it fails the store must undo what it wrote; if the commit fails the store may run it again.
+pub fn apply<T>(
+    tx: &mut dyn Tx,
+    now: Now,
+    policy: &Policy,
+    fresh: &mut dyn Fresh,
+    rule: impl FnOnce(&mut Step<'_>) -> Result<T>,
+) -> Result<(T, Effects)> {
+    let mut step = Step { tx, now, policy, fresh, effects: Effects::default() };
+    let value = rule(&mut step)?;
+    Ok((value, step.effects))
+}
+
+impl Step<'_> {
+    pub(crate) fn id(&mut self) -> Uuid {
+        self.fresh.id(self.now.wall)
+    }
+
+    pub(crate) fn fraction(&mut self) -> f64 {
+        self.fresh.fraction()
+    }
+
+    pub(crate) fn wake(&mut self, wake: Wake) {
+        self.effects.wakes.push(wake);
+    }
+
+    pub(crate) fn emit(&mut self, event: Event) -> Result<()> {
+        self.tx.append_event(&event)?;
+        self.effects.events.push(event);
+        Ok(())
+    }
+}

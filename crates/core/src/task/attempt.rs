@@ -1,0 +1,160 @@
+//! One agent's time-limited hold on a task, and the ways in which it ends without ending the task.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Extent, Outcome, State, Task, TaskError, end};
+use crate::policy::LONGEST_BACKOFF;
+use crate::{Clock, Json, Name, Now, Result, Served, Span, Step, TaskId, Time, Wake, is_default};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    /// The fence: only the latest number may report.
+    pub number: u32,
+    pub agent: Name,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub instance: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub claim_key: Option<String>,
+    /// How long the claim lasts after each renewal.
+    pub claim: Span,
+    pub lapses_at: Served,
+    pub times_out_at: Served,
+    /// The task's artifacts when it began. Those after are its own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub inherited_artifacts: Extent,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub progress_key: Option<String>,
+    pub started_at: Time,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub finished_at: Option<Time>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub outcome: Option<AttemptOutcome>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub error: Option<TaskError>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub usage: Option<Json>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AttemptOutcome {
+    Completed,
+    Failed,
+    Deferred,
+    Asked,
+    /// Its claim ran out. This is the one outcome that is undone, if the worker speaks before another claims.
+    Lapsed,
+    TimedOut,
+    /// The task ended, or the agent was removed.
+    Stopped,
+}
+
+/// Word for a worker that one of its attempts is over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Revocation {
+    pub task: TaskId,
+    pub attempt: u32,
+}
+
+impl Task {
+    /// Whether the latest attempt may still renew and report.
+    pub(super) fn accepts_reports(&self, now: Now) -> bool {
+        let open = |attempt: &Attempt| {
+            matches!(attempt.outcome, None | Some(AttemptOutcome::Lapsed)) && now.served < attempt.times_out_at
+        };
+        !self.state.is_final() && !self.is_overdue(now.wall) && self.attempt.as_ref().is_some_and(open)
+    }
+
+    /// Extends the latest attempt's claim, and takes back its lapse if it had one. The caller saves the task.
+    pub(super) fn hold(&mut self, step: &mut Step<'_>) -> Result<()> {
+        if !self.accepts_reports(step.now) {
+            return self.stale(self.attempt_number()).into();
+        }
+        let Some(attempt) = &mut self.attempt else { return Ok(()) };
+        attempt.lapses_at = step.now.served + attempt.claim;
+        if attempt.outcome.take().is_some() {
+            (attempt.finished_at, attempt.error) = (None, None);
+            let data = json!({ "attempt": attempt.number });
+            self.failures = self.failures.saturating_sub(1);
+            (self.state, self.not_before) = (State::Working, None);
+            self.watch_claim(step);
+            step.task_event("task.resumed", self, data)?;
+        }
+        Ok(())
+    }
+
+    /// Starts the ticks that keep served time moving.
+    pub(super) fn watch_claim(&self, step: &mut Step<'_>) {
+        if let Some(lapses_at) = self.lapses_at() {
+            step.wake(Wake::Timer(step.now.wall + Clock::TICK.min(lapses_at - step.now.served)));
+        }
+    }
+
+    /// Ends the attempt that holds the task, if one does, and frees its place in the agent's pool.
+    pub(super) fn release(
+        &mut self,
+        step: &mut Step<'_>,
+        outcome: AttemptOutcome,
+        error: Option<&TaskError>,
+    ) -> Result<()> {
+        let Some(attempt) = self.attempt.as_mut().filter(|attempt| attempt.outcome.is_none()) else { return Ok(()) };
+        (attempt.outcome, attempt.finished_at, attempt.error) = (Some(outcome), Some(step.now.wall), error.cloned());
+        if let Some(agent) = step.tx.agent(&attempt.agent)?.filter(|agent| agent.counts_load()) {
+            if outcome == AttemptOutcome::Completed
+                && let Some(mut agent) = step.tx.lock_agent(&agent.name)?
+                && agent.pace.succeed(attempt.started_at)
+            {
+                step.tx.save_agent(&agent)?;
+            }
+            step.wake(Wake::Room(agent.name));
+        }
+        Ok(())
+    }
+
+    /// Tells the latest attempt's worker to stop, unless it ended the attempt itself or has been told.
+    pub(super) fn revoke(&self, step: &mut Step<'_>) -> Result<()> {
+        let running = |attempt: &&Attempt| matches!(attempt.outcome, None | Some(AttemptOutcome::Lapsed));
+        if let Some(attempt) = self.attempt.as_ref().filter(running) {
+            let revocation = Revocation { task: self.id, attempt: attempt.number };
+            step.tx.add_revocation(&attempt.agent, &attempt.instance, revocation, step.now.wall)?;
+            step.wake(Wake::Revoked(attempt.agent.clone(), attempt.instance.clone()));
+        }
+        Ok(())
+    }
+
+    /// Puts the task back in its queue, and saves it.
+    pub(super) fn requeue(&mut self, step: &mut Step<'_>, not_before: Option<Time>) -> Result<()> {
+        (self.state, self.not_before) = (State::Queued, not_before.filter(|time| *time > step.now.wall));
+        step.tx.save_task(self)?;
+        self.announce(step);
+        Ok(())
+    }
+}
+
+/// Ends the holder's attempt as a failure. The task is retried if it can be, and else fails.
+pub(super) fn fail_attempt(
+    step: &mut Step<'_>,
+    mut task: Task,
+    outcome: AttemptOutcome,
+    error: TaskError,
+) -> Result<Task> {
+    task.release(step, outcome, Some(&error))?;
+    task.failures += 1;
+    if !error.retryable || task.failures > task.max_retries {
+        task.dead = error.retryable;
+        return end(step, task, Outcome::Failed(error));
+    }
+    let backoff = step.policy.retry_backoff.doubled(task.failures - 1, LONGEST_BACKOFF);
+    let wait = error.retry_after.unwrap_or_else(|| backoff.times(1.0 + 0.2 * step.fraction()));
+    let retry_at = step.now.wall + wait;
+    // A retry that comes too late would only keep a fallback from its turn.
+    if task.is_overdue(retry_at) && task.branch.as_ref().is_some_and(|seat| seat.has_fallback) {
+        return end(step, task, Outcome::Failed(error));
+    }
+    let data =
+        json!({ "attempt": task.attempt_number(), "error": error.summary(), "retry_in_seconds": wait.as_seconds() });
+    step.task_event("task.retrying", &task, data)?;
+    task.requeue(step, Some(retry_at))?;
+    Ok(task)
+}

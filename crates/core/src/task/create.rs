@@ -1,0 +1,113 @@
+//! Bringing a task into being, once all about it is decided.
+
+use serde_json::json;
+
+use super::{Extent, Parent, Part, Plan, Priority, Request, Route, Slot, State, Target, Task};
+use crate::{Json, Name, Result, Step, TaskId, Time, Wake};
+
+/// What a new task takes from its caller and its parent.
+#[derive(Clone)]
+pub(crate) struct Origin {
+    pub from: Name,
+    pub parent: Option<Parent>,
+    /// The latest that its deadline may be.
+    pub latest: Option<Time>,
+    pub thread: Option<String>,
+    pub priority: Priority,
+}
+
+impl Origin {
+    pub fn root(from: &Name) -> Self {
+        Self { from: from.clone(), parent: None, latest: None, thread: None, priority: Priority::default() }
+    }
+
+    /// With the thread and priority of `parent`.
+    pub fn below(parent: &Task, from: &Name) -> Self {
+        Self { thread: parent.thread.clone(), priority: parent.priority, ..Self::root(from) }
+    }
+}
+
+/// A task that is not stored yet. With no route it is a fan-out.
+pub(crate) fn draft(step: &mut Step<'_>, origin: Origin, request: &Request, route: Option<Route>) -> Result<Task> {
+    let now = step.now.wall;
+    let agent = match &request.plan {
+        // The agent's own spelling, if it is registered.
+        Plan::One(Target::To(name)) => Some(step.tx.agent(name)?.map_or_else(|| name.clone(), |agent| agent.name)),
+        _ => None,
+    };
+    Ok(Task {
+        id: TaskId(step.id()),
+        state: if route.is_some() { State::Queued } else { State::Working },
+        from: origin.from,
+        rejoined_by: Vec::new(),
+        agent,
+        holders: Vec::new(),
+        route,
+        priority: request.priority.unwrap_or(origin.priority),
+        thread: request.thread.clone().or(origin.thread),
+        key: None,
+        files: request.files.clone(),
+        parent: origin.parent,
+        has_children: false,
+        descendants: 0,
+        tally: None,
+        branch: None,
+        attempt_timeout: request.attempt_timeout.unwrap_or(step.policy.attempt_timeout),
+        max_retries: request.max_retries.unwrap_or(step.policy.max_retries),
+        failures: 0,
+        attempt: None,
+        progress: None,
+        history: Extent::default(),
+        artifacts: Extent::default(),
+        error: None,
+        as_message: false,
+        dead: false,
+        retry_of: None,
+        retried_by: None,
+        created_at: now,
+        not_before: None,
+        deadline_at: request.deadline.map(|span| now + span).into_iter().chain(origin.latest).min(),
+        finished_at: None,
+    })
+}
+
+/// Stores a draft and announces it. A branch with no input shares its fan-out's, so a thousand need only one copy.
+pub(crate) fn create(step: &mut Step<'_>, task: &Task, request: &Request, input: Option<Json>) -> Result<()> {
+    step.tx.insert_task(task, &request.labels)?;
+    step.tx.put_part(task.id, &Part::new(Slot::Request, request, input)?)?;
+    task.share_files(step)?;
+
+    let mut data = json!({});
+    if let Some(parent) = task.parent {
+        data["parent"] = json!(parent.id);
+    }
+    if let Some(seat) = &task.branch {
+        data["branch"] = json!(seat.name);
+    }
+    if let Some(earlier) = task.retry_of {
+        data["retry_of"] = json!(earlier);
+    }
+    step.task_event("task.submitted", task, data)?;
+    task.announce(step);
+    Ok(())
+}
+
+impl Task {
+    /// Wakes a worker if it is ready, and the timer if it has a time to keep.
+    pub(super) fn announce(&self, step: &mut Step<'_>) {
+        if let Some(route) = self.queue().filter(|_| self.is_ready()) {
+            step.wake(Wake::Ready(route.clone()));
+        }
+        if let Some(due) = self.due_at() {
+            step.wake(Wake::Timer(due));
+        }
+    }
+
+    /// Lets its parties read its files. It is called whenever either grows.
+    pub(super) fn share_files(&self, step: &mut Step<'_>) -> Result<()> {
+        if !self.files.is_empty() {
+            step.tx.share_files(self.id, &self.files, &self.parties().collect::<Vec<_>>())?;
+        }
+        Ok(())
+    }
+}

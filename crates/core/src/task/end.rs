@@ -1,0 +1,73 @@
+//! The one path to a task's end.
+
+use serde_json::json;
+
+use super::{AttemptOutcome, State, Task, TaskError};
+use crate::{Result, Step, Wake, fanout};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Outcome {
+    Completed,
+    Failed(TaskError),
+    Canceled(TaskError),
+}
+
+/// Gives an unfinished task its outcome, stops its worker and its children, and tells its fan-out.
+pub(crate) fn end(step: &mut Step<'_>, mut task: Task, outcome: Outcome) -> Result<Task> {
+    debug_assert!(!task.state.is_final(), "task {} already has an outcome", task.id);
+    let (state, kind, error) = match outcome {
+        Outcome::Completed => (State::Completed, "task.completed", None),
+        Outcome::Failed(error) => (State::Failed, "task.failed", Some(error)),
+        Outcome::Canceled(error) => (State::Canceled, "task.canceled", Some(error)),
+    };
+    task.revoke(step)?;
+    task.release(step, AttemptOutcome::Stopped, error.as_ref())?;
+    (task.state, task.error, task.not_before, task.finished_at) = (state, error, None, Some(step.now.wall));
+    // Saved before its children end, so that a fan-out no longer reacts to its branches.
+    step.tx.save_task(&task)?;
+    if task.has_children {
+        stop_children(step, &task)?;
+    }
+
+    let mut data = json!({ "attempt": task.attempt_number() });
+    if let Some(error) = &task.error {
+        data["error"] = error.summary();
+    }
+    if task.dead {
+        data["dead"] = json!(true);
+    }
+    step.task_event(kind, &task, data)?;
+    step.wake(Wake::Settled(task.id));
+    fanout::branch_changed(step, &task)?;
+    Ok(task)
+}
+
+fn stop_children(step: &mut Step<'_>, parent: &Task) -> Result<()> {
+    for child in step.tx.children(parent.id)?.into_iter().filter(|child| !child.state.is_final()) {
+        let outcome = match &parent.tally {
+            _ if child.tally.is_none() && child.is_overdue(step.now.wall) => Outcome::Failed(child.deadline_error()),
+            Some(tally) => Outcome::Canceled(tally.reason_to_stop(parent)),
+            None => {
+                let message = format!("its parent, task {}, ended as {}", parent.id, parent.state.as_str());
+                Outcome::Canceled(TaskError::new("parent_ended", message))
+            }
+        };
+        end(step, child, outcome)?;
+    }
+    Ok(())
+}
+
+impl Task {
+    /// Says what the task was doing when its deadline came.
+    pub(super) fn deadline_error(&self) -> TaskError {
+        let last_error = self.attempt.as_ref().and_then(|attempt| attempt.error.as_ref());
+        let agent = self.agent.as_ref().map_or("any agent", |agent| agent.as_str());
+        let moment = match (self.state, last_error) {
+            (State::Working, _) => format!("while {agent} was working on it"),
+            (State::InputRequired, _) => "while it waited for a reply".into(),
+            (_, Some(error)) => format!("while it waited to be tried again after {}: {}", error.code, error.message),
+            (_, None) => format!("before {agent} claimed it"),
+        };
+        TaskError::new("deadline_exceeded", format!("the deadline passed {moment}"))
+    }
+}

@@ -1,0 +1,50 @@
+//! What time does to tasks: deadlines, attempts that run too long, claims that lapse, and backoff that ends.
+
+use super::attempt::fail_attempt;
+use super::{AttemptOutcome, Outcome, Task, TaskError, end};
+use crate::policy::SLICE;
+use crate::{Clock, Result, Step, Time, fanout};
+
+/// Settles one slice of the tasks whose time has come. Returns when to run again, which may be now.
+pub fn expire(step: &mut Step<'_>) -> Result<Option<Time>> {
+    for id in step.tx.due_tasks(step.now, SLICE)? {
+        // Each is read only now, because the end of one may have ended it.
+        if let Some(task) = step.tx.task(id)? {
+            settle(step, task)?;
+        }
+    }
+    let (due_at, lapses_at) = step.tx.next_timers()?;
+    let tick = lapses_at.map(|lapses_at| step.now.wall + Clock::TICK.min(lapses_at - step.now.served));
+    Ok(due_at.into_iter().chain(tick).min())
+}
+
+pub(super) fn settle(step: &mut Step<'_>, mut task: Task) -> Result<()> {
+    let now = step.now;
+    if task.state.is_final() {
+        return Ok(());
+    }
+    if task.is_overdue(now.wall) {
+        if task.tally.is_some() {
+            return fanout::close(step, task);
+        }
+        let error = task.deadline_error();
+        end(step, task, Outcome::Failed(error))?;
+    } else if let Some(held) = task.holder() {
+        if held.times_out_at <= now.served {
+            let message = format!("{} did not finish within the attempt's {}", held.agent, task.attempt_timeout);
+            task.revoke(step)?;
+            fail_attempt(
+                step,
+                task,
+                AttemptOutcome::TimedOut,
+                TaskError::new("attempt_timed_out", message).retryable(),
+            )?;
+        } else if held.lapses_at <= now.served {
+            let message = format!("{} did not renew its claim for {}", held.agent, held.claim);
+            fail_attempt(step, task, AttemptOutcome::Lapsed, TaskError::new("worker_lost", message).retryable())?;
+        }
+    } else if task.not_before.is_some_and(|time| time <= now.wall) {
+        task.requeue(step, None)?;
+    }
+    Ok(())
+}

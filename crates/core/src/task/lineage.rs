@@ -1,0 +1,77 @@
+//! What a child owes to the tasks above it.
+
+use super::{Origin, Parent, Task, load};
+use crate::policy::{LEVELS, TREE_TASKS};
+use crate::{Caller, Code, Name, Result, Span, Step, TaskId};
+
+/// The parent that a caller names, if it may have children now.
+pub(super) fn named_parent(step: &mut Step<'_>, caller: &Caller, id: TaskId, attempt: Option<u32>) -> Result<Task> {
+    let parent = caller.task(step.tx, id)?;
+    if parent.tally.is_some() {
+        return Code::Invalid.because("parent: a fan-out has no children but its branches").into();
+    }
+    match attempt {
+        Some(attempt) if attempt != parent.attempt_number() || !parent.accepts_reports(step.now) => {
+            parent.stale(attempt).into()
+        }
+        None if !parent.may_have_children(step) => parent.wrong_state("it can have no more children").into(),
+        _ => Ok(parent),
+    }
+}
+
+impl Task {
+    pub(super) fn may_have_children(&self, step: &Step<'_>) -> bool {
+        self.tally.is_none() && !self.state.is_final() && !self.is_overdue(step.now.wall)
+    }
+}
+
+/// Where a child of `parent` stands. Its deadline comes early enough for the parent to use what it brings.
+pub(super) fn origin_below(step: &Step<'_>, parent: &Task, from: &Name) -> Result<Origin> {
+    let level = parent.parent.map_or(0, |above| above.level) + 1;
+    if level > LEVELS {
+        return Code::LimitExceeded
+            .because(format!("this task would be {level} levels of children deep, and the limit is {LEVELS}"))
+            .into();
+    }
+    let margin = |left: Span| left.times(0.1).clamp(Span(1), Span::seconds(5));
+    Ok(Origin {
+        parent: Some(Parent { id: parent.id, attempt: parent.attempt_number(), root: parent.root(), level }),
+        latest: parent.deadline_at.map(|deadline| deadline - margin(deadline - step.now.wall)),
+        ..Origin::below(parent, from)
+    })
+}
+
+/// The agents that hold `parent` or a task above it, or will as soon as their lapsed claim is renewed.
+pub(super) fn holders_from(step: &mut Step<'_>, parent: &Task) -> Result<Vec<Name>> {
+    let mut holders = Vec::new();
+    let mut task = parent.clone();
+    loop {
+        if task.accepts_reports(step.now) {
+            holders.extend(task.attempt.map(|attempt| attempt.agent));
+        }
+        match task.parent {
+            Some(above) => task = load(step.tx, above.id)?,
+            None => return Ok(holders),
+        }
+    }
+}
+
+/// Notes that `child` and the tasks that may come below it have joined their tree.
+pub(super) fn adopt(step: &mut Step<'_>, child: &Task) -> Result<()> {
+    let Some(place) = child.parent else { return Ok(()) };
+    let mut root = load(step.tx, place.root)?;
+    root.descendants += 1 + child.descendants;
+    if root.descendants >= TREE_TASKS {
+        return Code::LimitExceeded
+            .because(format!("the tree of task {} would pass {TREE_TASKS} tasks, which is the limit", root.id))
+            .suggest("submit the work without a parent")
+            .into();
+    }
+    root.has_children = true;
+    step.tx.save_task(&root)?;
+    let mut parent = load(step.tx, place.id)?;
+    if !std::mem::replace(&mut parent.has_children, true) {
+        step.tx.save_task(&parent)?;
+    }
+    Ok(())
+}

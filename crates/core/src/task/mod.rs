@@ -1,0 +1,275 @@
+//! Tasks: one file for each thing that can happen to one.
+
+mod artifact;
+mod attempt;
+mod cancel;
+mod claim;
+mod create;
+mod end;
+mod expire;
+mod key;
+mod lineage;
+mod part;
+mod progress;
+mod reply;
+mod report;
+mod request;
+mod retry;
+mod route;
+mod submit;
+mod target;
+mod view;
+
+pub use artifact::{Artifact, Chunk};
+pub use attempt::{Attempt, AttemptOutcome, Revocation};
+pub(crate) use cancel::abandon;
+pub use cancel::cancel;
+pub use claim::{Claim, Taken, take};
+pub(crate) use create::{Origin, create, draft};
+pub(crate) use end::{Outcome, end};
+pub use expire::expire;
+pub use key::{Key, KeyEntry};
+pub(crate) use part::load;
+pub use part::{Part, Slot};
+pub use progress::{Progress, ProgressReport, StepName, progress, renew};
+pub use reply::{Exchange, reply};
+pub use report::{Report, Verdict, report};
+pub use request::{Branch, Fallback, Plan, Request, Submission, Target};
+pub use retry::retry;
+pub use route::{Priority, Queue, Route};
+use serde::{Deserialize, Serialize};
+pub use submit::submit;
+pub(crate) use target::{Resolver, describe};
+pub use view::{BranchView, TaskCounts, TaskFilter, TaskView, list};
+
+use crate::fanout::{BranchSeat, Tally};
+use crate::{Code, FileId, Json, Name, Refusal, Served, Span, TaskId, Time, is_default};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Queued,
+    Working,
+    InputRequired,
+    Completed,
+    Failed,
+    Canceled,
+}
+
+impl State {
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed | Self::Canceled)
+    }
+
+    /// Whether a waiting caller has news.
+    pub fn is_settled(self) -> bool {
+        self.is_final() || self == Self::InputRequired
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Working => "working",
+            Self::InputRequired => "input_required",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::Canceled => "canceled",
+        }
+    }
+}
+
+/// The part of a task that changes. Its payloads are in [`Part`]s, so that they are written once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub id: TaskId,
+    pub state: State,
+    pub from: Name,
+    /// Later holders of its parent, which have asked for the same thing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rejoined_by: Vec<Name>,
+    /// The agent that it is addressed to, or that claimed it last.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub agent: Option<Name>,
+    /// Every agent that has claimed it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub holders: Vec<Name>,
+    /// A fan-out has none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub route: Option<Route>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub priority: Priority,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub thread: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub key: Option<Key>,
+    /// Those that it was given, then those that its artifacts name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub files: Vec<FileId>,
+
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parent: Option<Parent>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_children: bool,
+    /// On a root, how many tasks may be below it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub descendants: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tally: Option<Tally>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub branch: Option<BranchSeat>,
+
+    pub attempt_timeout: Span,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_retries: u32,
+    /// How many attempts have used a retry.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failures: u32,
+    /// The latest attempt. Those before it are parts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attempt: Option<Attempt>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub progress: Option<Progress>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub history: Extent,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub artifacts: Extent,
+
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub error: Option<TaskError>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub as_message: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub dead: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retry_of: Option<TaskId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retried_by: Option<TaskId>,
+
+    pub created_at: Time,
+    /// While it backs off, when it becomes ready.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub not_before: Option<Time>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deadline_at: Option<Time>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub finished_at: Option<Time>,
+}
+
+/// A child's place in its tree.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parent {
+    pub id: TaskId,
+    /// The attempt that made the child; 0 for a fan-out.
+    pub attempt: u32,
+    pub root: TaskId,
+    /// How many delegations lie between the child and the root.
+    pub level: u8,
+}
+
+/// How much of a list of parts there is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Extent {
+    pub count: u32,
+    pub bytes: u64,
+}
+
+/// Why a task or an attempt did not succeed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TaskError {
+    pub code: String,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub details: Option<Json>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub suggestion: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retryable: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retry_after: Option<Span>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deferred: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rejected: bool,
+}
+
+impl TaskError {
+    pub(crate) fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into(), ..Self::default() }
+    }
+
+    pub(crate) fn retryable(self) -> Self {
+        Self { retryable: true, ..self }
+    }
+
+    /// What an event says of it.
+    pub(crate) fn summary(&self) -> serde_json::Value {
+        serde_json::json!({ "code": self.code, "message": self.message })
+    }
+}
+
+impl Task {
+    pub fn root(&self) -> TaskId {
+        self.parent.map_or(self.id, |parent| parent.root)
+    }
+
+    pub fn attempt_number(&self) -> u32 {
+        self.attempt.as_ref().map_or(0, |attempt| attempt.number)
+    }
+
+    /// The attempt that holds it now.
+    pub fn holder(&self) -> Option<&Attempt> {
+        self.attempt.as_ref().filter(|attempt| attempt.outcome.is_none())
+    }
+
+    /// The route that it is queued on, ready or backing off.
+    pub fn queue(&self) -> Option<&Route> {
+        self.route.as_ref().filter(|_| self.state == State::Queued)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.state == State::Queued && self.not_before.is_none()
+    }
+
+    /// The next wall-clock time at which [`expire`] has something to do to it.
+    pub fn due_at(&self) -> Option<Time> {
+        self.deadline_at.into_iter().chain(self.not_before).min().filter(|_| !self.state.is_final())
+    }
+
+    /// The served time at which its holder loses it.
+    pub fn lapses_at(&self) -> Option<Served> {
+        self.holder().map(|attempt| attempt.lapses_at.min(attempt.times_out_at))
+    }
+
+    pub(crate) fn is_overdue(&self, now: Time) -> bool {
+        self.deadline_at.is_some_and(|deadline| deadline <= now)
+    }
+
+    pub(crate) fn callers(&self) -> impl Iterator<Item = &Name> {
+        std::iter::once(&self.from).chain(&self.rejoined_by)
+    }
+
+    pub(crate) fn workers(&self) -> impl Iterator<Item = &Name> {
+        self.agent.iter().chain(&self.holders)
+    }
+
+    pub(crate) fn parties(&self) -> impl Iterator<Item = &Name> {
+        self.callers().chain(self.workers())
+    }
+
+    /// The refusal for an attempt that no longer holds this task.
+    pub(crate) fn stale(&self, attempt: u32) -> Refusal {
+        let reason = match &self.attempt {
+            _ if self.state.is_final() => format!("the task has ended as {}", self.state.as_str()),
+            None => "the task has not been claimed".into(),
+            Some(latest) if latest.number != attempt => format!("the latest attempt is {}", latest.number),
+            Some(_) => "that attempt is over".into(),
+        };
+        Code::StaleAttempt
+            .because(format!("attempt {attempt} does not hold task {}: {reason}", self.id))
+            .suggest("stop working on it")
+    }
+
+    pub(crate) fn wrong_state(&self, rule: &str) -> Refusal {
+        Code::WrongState.because(format!("task {} is {}: {rule}", self.id, self.state.as_str()))
+    }
+}

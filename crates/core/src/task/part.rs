@@ -1,0 +1,100 @@
+//! The pieces of a task that are large, or many, and are written once.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Request, Task};
+use crate::tx::Reads;
+use crate::{Json, Result, StoreError, StoreResult, TaskId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Slot {
+    /// The [`Request`], with the input as its payload. A branch that shares its fan-out's input has none.
+    Request,
+    Output,
+    /// The latest question.
+    Question,
+    Attempt(u32),
+    Exchange(u32),
+    Artifact(u32),
+}
+
+impl Slot {
+    /// The number that a store keeps. Numbers have the order of slots.
+    pub fn number(self) -> i64 {
+        let (kind, index) = match self {
+            Self::Request => (0, 0),
+            Self::Output => (0, 1),
+            Self::Question => (0, 2),
+            Self::Attempt(index) => (1, index),
+            Self::Exchange(index) => (2, index),
+            Self::Artifact(index) => (3, index),
+        };
+        (kind << 32) | i64::from(index)
+    }
+
+    pub fn from_number(number: i64) -> StoreResult<Self> {
+        match (number >> 32, number as u32) {
+            (0, 0) => Ok(Self::Request),
+            (0, 1) => Ok(Self::Output),
+            (0, 2) => Ok(Self::Question),
+            (1, index) => Ok(Self::Attempt(index)),
+            (2, index) => Ok(Self::Exchange(index)),
+            (3, index) => Ok(Self::Artifact(index)),
+            _ => Err(StoreError::Broken(format!("a task has a part in the unknown slot {number}"))),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Part {
+    pub slot: Slot,
+    /// One of this crate's types, as JSON.
+    pub record: Option<String>,
+    /// A user's JSON, kept apart so that it is neither escaped nor parsed.
+    pub payload: Option<Json>,
+}
+
+impl Part {
+    pub(crate) fn new(slot: Slot, record: &impl Serialize, payload: Option<Json>) -> StoreResult<Self> {
+        Ok(Self { slot, record: Some(serde_json::to_string(record)?), payload })
+    }
+
+    pub(crate) fn bare(slot: Slot, payload: &Json) -> Self {
+        Self { slot, record: None, payload: Some(payload.clone()) }
+    }
+
+    pub(crate) fn decode<T: DeserializeOwned>(&self) -> StoreResult<T> {
+        Ok(serde_json::from_str(self.record.as_deref().unwrap_or_default())?)
+    }
+}
+
+/// A task that another stored record names, and that therefore exists.
+pub(crate) fn load(reads: &mut dyn Reads, id: TaskId) -> Result<Task> {
+    Ok(reads.task(id)?.ok_or_else(|| missing(id))?)
+}
+
+pub(super) fn missing(id: TaskId) -> StoreError {
+    StoreError::Broken(format!("task {id} is not stored whole"))
+}
+
+pub(super) fn payload(reads: &mut dyn Reads, id: TaskId, slot: Slot) -> Result<Option<Json>> {
+    Ok(reads.part(id, slot)?.and_then(|part| part.payload))
+}
+
+impl Task {
+    /// Its request, and its input unless that is its fan-out's.
+    pub(crate) fn request(&self, reads: &mut dyn Reads) -> Result<(Request, Option<Json>)> {
+        let part = reads.part(self.id, Slot::Request)?.ok_or_else(|| missing(self.id))?;
+        Ok((part.decode()?, part.payload))
+    }
+
+    /// Its input, given what its own request holds.
+    pub(crate) fn input(&self, reads: &mut dyn Reads, own: Option<Json>) -> Result<Json> {
+        let input = match (own, self.parent) {
+            (None, Some(fanout)) => payload(reads, fanout.id, Slot::Request)?,
+            (own, _) => own,
+        };
+        Ok(input.ok_or_else(|| missing(self.id))?)
+    }
+}

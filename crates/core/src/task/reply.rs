@@ -1,0 +1,51 @@
+//! Answering a task's question.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::part::payload;
+use super::{Part, Slot, State, Task, load};
+use crate::{Caller, Json, Result, Step, TaskId, Time, fanout};
+
+/// A question and its reply.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Exchange {
+    pub attempt: u32,
+    pub question: Json,
+    pub reply: Json,
+    pub replied_at: Time,
+}
+
+/// Queues a new attempt for the agent that asked. On a fan-out it answers the branch whose question shows.
+pub fn reply(step: &mut Step<'_>, caller: &Caller, id: TaskId, input: &Json, attempt: Option<u32>) -> Result<Task> {
+    let named = caller.steered_task(step.tx, id, "reply to")?;
+    let (mut task, attempt) = match named.tally.as_ref().and_then(|tally| tally.asking.first()) {
+        Some(branch) => (load(step.tx, *branch)?, None),
+        None => (named, attempt),
+    };
+    if task.state != State::InputRequired || attempt.is_some_and(|attempt| attempt != task.attempt_number()) {
+        if was_accepted(step, &task, input, attempt)? {
+            return Ok(task);
+        }
+        return task.wrong_state("it is not waiting for this reply").into();
+    }
+
+    let question = payload(step.tx, task.id, Slot::Question)?.unwrap_or_default();
+    task.history.bytes += question.bytes() + input.bytes();
+    let exchange =
+        Exchange { attempt: task.attempt_number(), question, reply: input.clone(), replied_at: step.now.wall };
+    step.tx.put_part(task.id, &Part::new(Slot::Exchange(task.history.count), &exchange, None)?)?;
+    task.history.count += 1;
+    step.task_event("task.replied", &task, json!({ "attempt": exchange.attempt }))?;
+    task.requeue(step, None)?;
+    fanout::branch_changed(step, &task)?;
+    load(step.tx, id)
+}
+
+/// Whether this is the last reply, sent again.
+fn was_accepted(step: &mut Step<'_>, task: &Task, input: &Json, attempt: Option<u32>) -> Result<bool> {
+    let Some(last) = task.history.count.checked_sub(1) else { return Ok(false) };
+    let Some(part) = step.tx.part(task.id, Slot::Exchange(last))? else { return Ok(false) };
+    let exchange: Exchange = part.decode()?;
+    Ok(exchange.reply == *input && attempt.is_none_or(|attempt| attempt == exchange.attempt))
+}

@@ -1,0 +1,152 @@
+//! What a caller asks for.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Priority, Route};
+use crate::{Capability, FileId, Json, Name, Span, TaskId, Team, is_default};
+
+/// A request as it arrives.
+#[derive(Clone, Debug)]
+pub struct Submission {
+    pub request: Request,
+    pub input: Json,
+    pub key: Option<String>,
+    /// The parent, and the attempt at it that submits this.
+    pub parent: Option<(TaskId, Option<u32>)>,
+    /// For a child with no key: the same on a request that is sent again.
+    pub request_id: Option<String>,
+}
+
+/// A request as it is kept. `None` stands for the default.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub plan: Plan,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tool: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub files: Vec<FileId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub thread: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub labels: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub metadata: Option<Json>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub priority: Option<Priority>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deadline: Option<Span>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attempt_timeout: Option<Span>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_retries: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reentrant: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allow_unmatched: bool,
+    /// On a branch's task, the fallbacks that are left, each with its route.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fallbacks: Vec<(Fallback, Route)>,
+}
+
+impl Request {
+    pub fn new(plan: Plan) -> Self {
+        Self {
+            plan,
+            tool: None,
+            files: Vec::new(),
+            thread: None,
+            labels: Vec::new(),
+            metadata: None,
+            priority: None,
+            deadline: None,
+            attempt_timeout: None,
+            max_retries: None,
+            reentrant: false,
+            allow_unmatched: false,
+            fallbacks: Vec::new(),
+        }
+    }
+}
+
+/// Who is to do the work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Plan {
+    One(Target),
+    /// A fan-out to every capable agent that is online.
+    Each {
+        can: Vec<Capability>,
+        team: Option<Team>,
+        quorum: Option<u32>,
+    },
+    Branches {
+        branches: Vec<Branch>,
+        quorum: Option<u32>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    To(Name),
+    Can { all: Vec<Capability>, team: Option<Team> },
+}
+
+/// What it leaves out comes from the fan-out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Branch {
+    pub name: String,
+    pub target: Target,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub input: Option<Json>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tool: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub files: Option<Vec<FileId>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub labels: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub metadata: Option<Json>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub priority: Option<Priority>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deadline: Option<Span>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attempt_timeout: Option<Span>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_retries: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allow_unmatched: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fallbacks: Vec<Fallback>,
+}
+
+impl Branch {
+    pub fn new(name: String, target: Target) -> Self {
+        Self {
+            name,
+            target,
+            input: None,
+            tool: None,
+            files: None,
+            labels: Vec::new(),
+            metadata: None,
+            priority: None,
+            deadline: None,
+            attempt_timeout: None,
+            max_retries: None,
+            allow_unmatched: false,
+            fallbacks: Vec::new(),
+        }
+    }
+}
+
+/// What it leaves out comes from the branch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fallback {
+    pub target: Target,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub input: Option<Json>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tool: Option<String>,
+}

@@ -1,0 +1,157 @@
+//! What the rules need from a store, one trait a noun.
+//!
+//! A store selects, locks and saves; it never chooses a state. The contract allows for many hubs on one database:
+//!
+//! - Through a [`Tx`], [`TaskReads::task`] and [`TaskReads::children`] lock what they return, the tree's root first.
+//!   [`AgentTx::lock_agent`] locks an agent and [`KeyTx::keys`] locks a key, present or not. Other reads lock nothing.
+//! - A store that meets a deadlock undoes the command and runs it again.
+//! - A write returns nothing, so a store may buffer it, as long as later reads in the same command see it.
+
+use crate::agent::{Agent, Profile, Token, TokenHash};
+use crate::event::{Event, EventFilter, Logged};
+use crate::file::File;
+use crate::task::{Key, KeyEntry, Part, Queue, Revocation, Route, Slot, Task, TaskCounts, TaskFilter};
+use crate::{Capability, FileId, Json, Name, Now, Served, StoreResult, TaskId, Time, TokenId};
+
+pub trait AgentReads {
+    fn agent(&mut self, name: &Name) -> StoreResult<Option<Agent>>;
+    fn profile(&mut self, name: &Name) -> StoreResult<Profile>;
+    /// Agents in the order of their names, all or those that have a capability.
+    fn agents(&mut self, can: Option<&Capability>, after: Option<&Name>, limit: usize) -> StoreResult<Vec<Agent>>;
+    /// How many claims the agent holds.
+    fn load(&mut self, name: &Name) -> StoreResult<u32>;
+    /// Oldest first.
+    fn tokens(&mut self, name: &Name) -> StoreResult<Vec<Token>>;
+    fn token(&mut self, hash: &TokenHash) -> StoreResult<Option<Token>>;
+    fn state(&mut self, name: &Name, key: &str) -> StoreResult<Option<Json>>;
+}
+
+pub trait AgentTx {
+    fn lock_agent(&mut self, name: &Name) -> StoreResult<Option<Agent>>;
+    /// Saves an agent whose capabilities may have changed, or a new one.
+    fn put_agent(&mut self, agent: &Agent) -> StoreResult<()>;
+    /// Saves an agent's presence and pace.
+    fn save_agent(&mut self, agent: &Agent) -> StoreResult<()>;
+    fn put_profile(&mut self, name: &Name, profile: &Profile) -> StoreResult<()>;
+    /// Removes it with its profile, tokens and state.
+    fn delete_agent(&mut self, name: &Name) -> StoreResult<()>;
+    /// The agents that are marked online and were last seen before `time`.
+    fn silent_agents(&mut self, time: Time) -> StoreResult<Vec<Name>>;
+    fn insert_token(&mut self, token: &Token) -> StoreResult<()>;
+    fn delete_token(&mut self, id: TokenId) -> StoreResult<()>;
+    fn count_state(&mut self, name: &Name) -> StoreResult<u64>;
+    /// `None` deletes.
+    fn put_state(&mut self, name: &Name, key: &str, value: Option<&Json>) -> StoreResult<()>;
+}
+
+pub trait TaskReads {
+    fn task(&mut self, id: TaskId) -> StoreResult<Option<Task>>;
+    /// Oldest first.
+    fn children(&mut self, id: TaskId) -> StoreResult<Vec<Task>>;
+    /// In the order of their slots.
+    fn parts(&mut self, id: TaskId) -> StoreResult<Vec<Part>>;
+    fn part(&mut self, id: TaskId, slot: Slot) -> StoreResult<Option<Part>>;
+}
+
+pub trait TaskTx {
+    fn insert_task(&mut self, task: &Task, labels: &[String]) -> StoreResult<()>;
+    fn save_task(&mut self, task: &Task) -> StoreResult<()>;
+    fn put_part(&mut self, id: TaskId, part: &Part) -> StoreResult<()>;
+    /// Removes the parts from `first` to `last`, which are of one kind.
+    fn delete_parts(&mut self, id: TaskId, first: Slot, last: Slot) -> StoreResult<()>;
+    fn delete_labels(&mut self, id: TaskId) -> StoreResult<()>;
+    /// Removes it with its parts, labels and shares of files.
+    fn delete_task(&mut self, id: TaskId) -> StoreResult<()>;
+    /// The unfinished tasks whose `from` or `agent` this is, oldest first.
+    fn open_tasks_of(&mut self, name: &Name, after: Option<TaskId>, limit: usize) -> StoreResult<Vec<TaskId>>;
+    /// The roots that finished before `time`, oldest first.
+    fn finished_roots(&mut self, time: Time, limit: usize) -> StoreResult<Vec<TaskId>>;
+}
+
+pub trait KeyTx {
+    /// The entries of every ordinal of this key, in order.
+    fn keys(&mut self, scope: &str, text: &str) -> StoreResult<Vec<KeyEntry>>;
+    fn put_key(&mut self, key: &Key, entry: &KeyEntry) -> StoreResult<()>;
+    /// Removes the key if it still names `task`.
+    fn delete_key(&mut self, key: &Key, task: TaskId) -> StoreResult<()>;
+}
+
+pub trait QueueTx {
+    /// The queues, none of them empty, whose route's key starts with one of `prefixes`.
+    fn queues(&mut self, prefixes: &[String]) -> StoreResult<Vec<Queue>>;
+    /// The oldest ready tasks of each queue. It may pass over those that another transaction has locked.
+    fn heads(&mut self, queues: &[Queue], limit: usize) -> StoreResult<Vec<Vec<TaskId>>>;
+    /// How many tasks are queued on a route. With many hubs it may lag a little.
+    fn queue_length(&mut self, route: &Route) -> StoreResult<u64>;
+}
+
+pub trait ClaimTx {
+    /// The tasks that the agent holds by a claim with this key.
+    fn claimed_with(&mut self, name: &Name, key: &str) -> StoreResult<Vec<TaskId>>;
+    fn add_revocation(&mut self, name: &Name, instance: &str, revocation: Revocation, at: Time) -> StoreResult<()>;
+    /// Returns and forgets an instance's revocations.
+    fn take_revocations(&mut self, name: &Name, instance: &str) -> StoreResult<Vec<Revocation>>;
+    fn delete_revocations(&mut self, before: Time) -> StoreResult<()>;
+}
+
+pub trait TimerTx {
+    /// Up to `limit` tasks whose [`Task::due_at`] has come, earliest first, then as many whose [`Task::lapses_at`] has.
+    fn due_tasks(&mut self, now: Now, limit: usize) -> StoreResult<Vec<TaskId>>;
+    /// The earliest [`Task::due_at`] and the earliest [`Task::lapses_at`].
+    fn next_timers(&mut self) -> StoreResult<(Option<Time>, Option<Served>)>;
+}
+
+pub trait FileReads {
+    fn file(&mut self, id: FileId) -> StoreResult<Option<File>>;
+    fn is_shared_with(&mut self, id: FileId, name: &Name) -> StoreResult<bool>;
+}
+
+pub trait FileTx {
+    fn put_file(&mut self, file: &File) -> StoreResult<()>;
+    fn put_chunk(&mut self, id: FileId, index: u32, bytes: &[u8]) -> StoreResult<()>;
+    /// Lets these agents read these files for as long as the task is kept.
+    fn share_files(&mut self, task: TaskId, files: &[FileId], with: &[&Name]) -> StoreResult<()>;
+    /// A file that no task shares, and whose [`File::kept_since`] is before the time that fits its state.
+    fn unused_file(&mut self, sealed_before: Time, unsealed_before: Time) -> StoreResult<Option<FileId>>;
+    /// Removes the chunks from `first` on.
+    fn delete_chunks(&mut self, id: FileId, first: u32) -> StoreResult<()>;
+    fn delete_file(&mut self, id: FileId) -> StoreResult<()>;
+}
+
+pub trait EventTx {
+    /// Whether this agent has published an event with this key. It locks that key.
+    fn has_event(&mut self, name: &Name, key: &str) -> StoreResult<bool>;
+    /// The event gets its position no sooner than the commit, so that the log has the order of commits.
+    fn append_event(&mut self, event: &Event) -> StoreResult<()>;
+    /// Removes up to `limit` events from the log's start, stopping at the first from `time` on. Returns how many.
+    fn trim_events(&mut self, time: Time, limit: usize) -> StoreResult<usize>;
+}
+
+pub trait TaskQueries {
+    fn find_tasks(&mut self, filter: &TaskFilter, limit: usize) -> StoreResult<Vec<Task>>;
+    fn count_tasks(&mut self) -> StoreResult<TaskCounts>;
+    /// Routes with their lengths, longest first.
+    fn longest_queues(&mut self, limit: usize) -> StoreResult<Vec<(Route, u64)>>;
+}
+
+pub trait FileQueries {
+    fn chunk(&mut self, id: FileId, index: u32) -> StoreResult<Option<Vec<u8>>>;
+}
+
+pub trait EventQueries {
+    fn find_events(&mut self, filter: &EventFilter, limit: usize) -> StoreResult<Vec<Logged>>;
+    fn keyed_event(&mut self, name: &Name, key: &str) -> StoreResult<Option<Logged>>;
+    /// The position of the last event that was removed, and that of the last that was logged. Each is 0 if none was.
+    fn log_bounds(&mut self) -> StoreResult<(u64, u64)>;
+}
+
+/// The reads that rules and queries share.
+pub trait Reads: AgentReads + TaskReads + FileReads {}
+
+impl<T: AgentReads + TaskReads + FileReads> Reads for T {}
+
+/// A transaction that may write.
+pub trait Tx: Reads + AgentTx + TaskTx + KeyTx + QueueTx + ClaimTx + TimerTx + FileTx + EventTx {}
+
+/// One consistent, read-only look at the store.
+pub trait Snapshot: Reads + TaskQueries + FileQueries + EventQueries {}
