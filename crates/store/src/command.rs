@@ -1,0 +1,39 @@
+//! A rule on its way to a store, with the way back for its result.
+
+use errandry_core::{Result, Step};
+use tokio::sync::oneshot;
+
+pub(crate) trait Command: Send {
+    /// Runs the rule and keeps its value, in place of that of any run before.
+    fn run(&mut self, step: &mut Step<'_>) -> Result<()>;
+    /// Releases the value if the last run was committed, and else the error.
+    fn finish(self: Box<Self>, outcome: Result<()>);
+}
+
+struct Pending<T, F> {
+    rule: F,
+    value: Option<T>,
+    reply: oneshot::Sender<Result<T>>,
+}
+
+pub(crate) fn new<T: Send + 'static>(
+    rule: impl FnMut(&mut Step<'_>) -> Result<T> + Send + 'static,
+) -> (Box<dyn Command>, oneshot::Receiver<Result<T>>) {
+    let (reply, outcome) = oneshot::channel();
+    (Box::new(Pending { rule, value: None, reply }), outcome)
+}
+
+impl<T: Send, F: FnMut(&mut Step<'_>) -> Result<T> + Send> Command for Pending<T, F> {
+    fn run(&mut self, step: &mut Step<'_>) -> Result<()> {
+        self.value = Some((self.rule)(step)?);
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, outcome: Result<()>) {
+        let Self { value, reply, .. } = *self;
+        if let Some(result) = outcome.map(|()| value).transpose() {
+            // A caller that has gone needs no answer.
+            let _ = reply.send(result);
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The event log. With one writer, the order of inserts is the order of commits.
+
+use errandry_core::event::{Event, EventFilter, Logged};
+use errandry_core::tx::{EventQueries, EventTx};
+use errandry_core::{Name, StoreResult, TaskId, Time};
+use rusqlite::{Row, params};
+
+use super::session::{Select, Session, json, key, name, nullable, unsigned, uuid};
+
+const SELECT: &str = "SELECT position, created_at, type, task, root, agent, sender, key, data FROM events";
+
+impl EventTx for Session<'_> {
+    fn has_event(&mut self, name: &Name, key: &str) -> StoreResult<bool> {
+        self.exists("SELECT 1 FROM events WHERE agent = ? AND key = ?", (name.as_str(), key))
+    }
+
+    fn append_event(&mut self, event: &Event) -> StoreResult<()> {
+        self.run(
+            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                event.at.0,
+                event.kind,
+                event.task.map(key),
+                event.root.map(key),
+                event.agent.as_ref().map(Name::as_str),
+                event.from.as_ref().map(Name::as_str),
+                event.key,
+                event.data.text(),
+            ],
+        )
+    }
+
+    fn trim_events(&mut self, time: Time, limit: usize) -> StoreResult<usize> {
+        let sql = "SELECT position, created_at FROM events WHERE position > (SELECT events_removed FROM hub)
+                   ORDER BY position LIMIT ?";
+        let oldest = self.all(sql, [limit as i64], |row| Ok((row.get::<_, i64>(0)?, Time(row.get(1)?))))?;
+        let expired = oldest.iter().take_while(|(_, at)| *at < time).count();
+        if let Some((last, _)) = oldest[..expired].last() {
+            // The last row stays, blank, because SQLite numbers a new row from the highest that is there.
+            self.run("DELETE FROM events WHERE position <= ?", [last])?;
+            self.run("INSERT INTO events (position, created_at, type, data) VALUES (?, 0, '', 'null')", [last])?;
+            self.run("UPDATE hub SET events_removed = ?", [last])?;
+        }
+        Ok(expired)
+    }
+}
+
+impl EventQueries for Session<'_> {
+    fn find_events(&mut self, filter: &EventFilter, limit: usize) -> StoreResult<Vec<Logged>> {
+        let mut select = Select::new(SELECT);
+        select.and("type <> ''");
+        select.and_if("(agent = ? OR sender = ?)", filter.party.as_ref().map(Name::as_str));
+        select.and_if("root = ?", filter.root.map(key));
+        select.and_if("task = ?", filter.task.map(key));
+        select.and_if("agent = ?", filter.agent.as_ref().map(Name::as_str));
+        select.and_if("type = ?", filter.kind.as_ref());
+        select.and_if("instr(type, ?) = 1", filter.kind_prefix.as_ref());
+        select.page(self, ("position", filter.newest_first), filter.after.map(|after| after as i64), limit, logged)
+    }
+
+    fn keyed_event(&mut self, name: &Name, key: &str) -> StoreResult<Option<Logged>> {
+        self.optional(&format!("{SELECT} WHERE agent = ? AND key = ?"), (name.as_str(), key), logged)
+    }
+
+    fn log_bounds(&mut self) -> StoreResult<(u64, u64)> {
+        let sql = "SELECT events_removed, (SELECT coalesce(max(position), 0) FROM events) FROM hub";
+        self.one(sql, [], |row| Ok((unsigned(row, 0)?, unsigned(row, 1)?)))
+    }
+}
+
+fn logged(row: &Row<'_>) -> rusqlite::Result<Logged> {
+    let event = Event {
+        at: Time(row.get(1)?),
+        kind: row.get(2)?,
+        task: nullable(row, 3, uuid)?.map(TaskId),
+        root: nullable(row, 4, uuid)?.map(TaskId),
+        agent: nullable(row, 5, name)?,
+        from: nullable(row, 6, name)?,
+        key: row.get(7)?,
+        data: json(row, 8)?,
+    };
+    Ok(Logged { position: unsigned(row, 0)?, event })
+}

@@ -1,0 +1,67 @@
+//! Brings a database to the schema that this version uses. Its version is SQLite's `user_version`.
+
+use std::path::Path;
+
+use rusqlite::{Connection, ErrorCode};
+
+use super::session::failure;
+use crate::OpenError;
+
+/// Each runs once, in a transaction of its own. One that was released never changes.
+const MIGRATIONS: &[&str] = &[include_str!("../../migrations/sqlite/001_first.sql")];
+
+/// "ERDY", which marks the file as ours.
+const APPLICATION_ID: u32 = 0x4552_4459;
+
+pub(super) fn run(connection: &Connection, path: &Path) -> Result<(), OpenError> {
+    apply(connection, path, MIGRATIONS)
+}
+
+fn apply(connection: &Connection, path: &Path, migrations: &[&str]) -> Result<(), OpenError> {
+    let failed = |error: rusqlite::Error| match error.sqlite_error_code() {
+        Some(ErrorCode::NotADatabase) => OpenError::Foreign { path: path.into() },
+        _ => OpenError::Failed { path: path.into(), cause: failure(error) },
+    };
+    let number = |sql| connection.query_row(sql, [], |row| row.get::<_, u32>(0)).map_err(failed);
+
+    // A database that is refused is left exactly as it was.
+    let (found, known) = (number("PRAGMA user_version")?, migrations.len() as u32);
+    if number("PRAGMA application_id")? != APPLICATION_ID && number("SELECT count(*) FROM sqlite_schema")? > 0 {
+        return Err(OpenError::Foreign { path: path.into() });
+    }
+    if found > known {
+        return Err(OpenError::TooNew { path: path.into(), found, known });
+    }
+    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").map_err(failed)?;
+    for (version, sql) in (1..).zip(migrations).skip(found as usize) {
+        let marks = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version}");
+        let transaction = connection.unchecked_transaction().map_err(failed)?;
+        transaction.execute_batch(sql).and_then(|()| transaction.execute_batch(&marks)).map_err(failed)?;
+        transaction.commit().map_err(failed)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_new_migrations_run_and_a_failed_one_leaves_no_trace() {
+        let (connection, path) = (Connection::open_in_memory().unwrap(), Path::new("test.db"));
+        let first = "CREATE TABLE t (a); INSERT INTO t VALUES (1)";
+        apply(&connection, path, &[first]).unwrap();
+        assert!(apply(&connection, path, &[first, "INSERT INTO t VALUES (10); nonsense"]).is_err());
+        apply(&connection, path, &[first, "INSERT INTO t VALUES (2)"]).unwrap();
+
+        assert_eq!(connection.query_row("SELECT sum(a) FROM t", [], |row| row.get::<_, i64>(0)).unwrap(), 3);
+        assert!(matches!(apply(&connection, path, &[first]), Err(OpenError::TooNew { found: 2, known: 1, .. })));
+    }
+
+    #[test]
+    fn another_programs_database_is_refused() {
+        let connection = Connection::open_in_memory().unwrap();
+        connection.execute_batch("CREATE TABLE theirs (a)").unwrap();
+        assert!(matches!(run(&connection, Path::new("theirs.db")), Err(OpenError::Foreign { .. })));
+    }
+}

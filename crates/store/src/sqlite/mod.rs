@@ -1,0 +1,125 @@
+//! The SQLite store: one writer thread that commits in groups, and readers on connections of their own.
+
+mod agents;
+mod events;
+mod files;
+mod migrate;
+mod queues;
+mod session;
+mod tasks;
+mod writer;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use errandry_core::tx::Snapshot;
+use errandry_core::{Result, StoreError, StoreResult};
+use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags};
+use session::{Session, failure};
+use tokio::sync::{Semaphore, mpsc, oneshot};
+use writer::{Message, Writer};
+
+use crate::command::Command;
+use crate::{OpenError, Options, closed};
+
+/// A command that finds this many waiting waits to join them.
+const BACKLOG: usize = 16_384;
+const READERS: usize = 4;
+
+pub(crate) struct Sqlite {
+    writer: mpsc::Sender<Message>,
+    fault: Arc<Mutex<Option<StoreError>>>,
+    readers: Arc<Readers>,
+    turns: Arc<Semaphore>,
+}
+
+struct Readers {
+    path: PathBuf,
+    idle: Mutex<Vec<Connection>>,
+}
+
+impl Sqlite {
+    pub fn open(path: &Path, options: Options) -> std::result::Result<Self, OpenError> {
+        let failed = |cause| OpenError::Failed { path: path.into(), cause };
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
+        let connection = connect(path, flags).map_err(failed)?;
+        migrate::run(&connection, path)?;
+        let fault = Arc::default();
+        let writer = Writer::new(connection, options, Arc::clone(&fault)).map_err(failed)?;
+        let (sender, receiver) = mpsc::channel(BACKLOG);
+        std::thread::Builder::new()
+            .name("writer".into())
+            .spawn(move || writer.run(receiver))
+            .map_err(|error| failed(StoreError::Unavailable(error.to_string())))?;
+        let readers = Arc::new(Readers { path: path.into(), idle: Mutex::default() });
+        Ok(Self { writer: sender, fault, readers, turns: Arc::new(Semaphore::new(READERS)) })
+    }
+
+    /// A command that cannot be sent is dropped, which its caller hears.
+    pub async fn send(&self, command: Box<dyn Command>) {
+        let _ = self.writer.send(Message::Command(command)).await;
+    }
+
+    pub async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&mut dyn Snapshot) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = Arc::clone(&self.turns).acquire_owned().await.map_err(|_| closed())?;
+        let readers = Arc::clone(&self.readers);
+        let reading = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            readers.read(query)
+        });
+        reading.await.map_err(|error| StoreError::Broken(format!("a query failed: {error}")))?
+    }
+
+    pub fn backlog(&self) -> usize {
+        BACKLOG - self.writer.capacity()
+    }
+
+    pub async fn fault(&self) -> Option<StoreError> {
+        if self.fault.lock().is_some() {
+            let (done, probed) = oneshot::channel();
+            let _ = self.writer.send(Message::Probe(done)).await;
+            let _ = probed.await;
+        }
+        self.fault.lock().clone()
+    }
+
+    pub async fn close(&self) {
+        self.turns.close();
+        // The last connection to close folds the log into the database, and only the writer's can.
+        self.readers.idle.lock().clear();
+        let (done, stopped) = oneshot::channel();
+        let _ = self.writer.send(Message::Stop(done)).await;
+        let _ = stopped.await;
+    }
+}
+
+impl Readers {
+    fn read<T>(&self, query: impl FnOnce(&mut dyn Snapshot) -> Result<T>) -> Result<T> {
+        let idle = self.idle.lock().pop();
+        let connection = idle.map_or_else(|| connect(&self.path, OpenFlags::SQLITE_OPEN_READ_ONLY), Ok)?;
+        let mut session = Session(&connection);
+        session.run("BEGIN", [])?;
+        let result = query(&mut session);
+        session.run("COMMIT", [])?;
+        self.idle.lock().push(connection);
+        result
+    }
+}
+
+fn connect(path: &Path, flags: OpenFlags) -> StoreResult<Connection> {
+    let open = || {
+        let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        connection.busy_timeout(Duration::from_secs(2))?;
+        connection.set_prepared_statement_cache_capacity(128);
+        // Without this SQLite plans a statement again whenever a bound value, such as a limit, might change the plan.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        Ok(connection)
+    };
+    open().map_err(failure)
+}

@@ -1,0 +1,159 @@
+//! A connection inside a transaction, and the conversions between its columns and core's types.
+
+use errandry_core::tx::{Snapshot, Tx};
+use errandry_core::{Json, Name, StoreError, StoreResult, TaskId};
+use rusqlite::types::{FromSqlError, ToSql};
+use rusqlite::{Connection, ErrorCode, Params, Row, params_from_iter};
+use serde::de::DeserializeOwned;
+use uuid::Uuid;
+
+/// Implements core's traits. With one writer there is nothing to lock.
+pub(super) struct Session<'a>(pub &'a Connection);
+
+impl Tx for Session<'_> {}
+impl Snapshot for Session<'_> {}
+
+impl Session<'_> {
+    pub fn run(&self, sql: &str, params: impl Params) -> StoreResult<()> {
+        self.0.prepare_cached(sql).and_then(|mut statement| statement.execute(params)).map(drop).map_err(failure)
+    }
+
+    pub fn all<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> StoreResult<Vec<T>> {
+        let rows = || self.0.prepare_cached(sql)?.query_map(params, read)?.collect();
+        Result::map_err(rows(), failure)
+    }
+
+    pub fn optional<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> StoreResult<Option<T>> {
+        let first = || self.0.prepare_cached(sql)?.query(params)?.next()?.map(read).transpose();
+        first().map_err(failure)
+    }
+
+    pub fn one<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> StoreResult<T> {
+        self.optional(sql, params, read)?.ok_or_else(|| StoreError::Broken(format!("no row came from: {sql}")))
+    }
+
+    pub fn count(&self, sql: &str, params: impl Params) -> StoreResult<u64> {
+        self.one(sql, params, |row| unsigned(row, 0))
+    }
+
+    pub fn exists(&self, sql: &str, params: impl Params) -> StoreResult<bool> {
+        Ok(self.optional(sql, params, |_| Ok(()))?.is_some())
+    }
+}
+
+/// A `SELECT` whose conditions depend on a filter. Values are always bound.
+pub(super) struct Select<'a> {
+    sql: String,
+    values: Vec<Box<dyn ToSql + 'a>>,
+}
+
+impl<'a> Select<'a> {
+    pub fn new(head: &str) -> Self {
+        Self { sql: format!("{head} WHERE true"), values: Vec::new() }
+    }
+
+    pub fn and(&mut self, condition: &str) {
+        self.sql += " AND ";
+        self.sql += condition;
+    }
+
+    /// Adds `condition` if there is a value, which every `?` in it stands for.
+    pub fn and_if(&mut self, condition: &str, value: Option<impl ToSql + 'a>) {
+        if let Some(value) = value {
+            self.values.push(Box::new(value));
+            self.and(&condition.replace('?', &format!("?{}", self.values.len())));
+        }
+    }
+
+    /// The first `limit` rows by `column`, going on from `after`.
+    pub fn page<T>(
+        mut self,
+        session: &Session<'_>,
+        (column, descending): (&str, bool),
+        after: Option<impl ToSql + 'a>,
+        limit: usize,
+        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> StoreResult<Vec<T>> {
+        let (beyond, direction) = if descending { ("<", "DESC") } else { (">", "ASC") };
+        self.and_if(&format!("{column} {beyond} ?"), after);
+        self.values.push(Box::new(limit as i64));
+        let sql = format!("{} ORDER BY {column} {direction} LIMIT ?{}", self.sql, self.values.len());
+        session.all(&sql, params_from_iter(self.values), read)
+    }
+}
+
+pub(super) fn failure(error: rusqlite::Error) -> StoreError {
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DiskFull) => StoreError::Full("there is no room for the database".into()),
+        // A quota or a limit on file size arrives as a plain I/O error.
+        Some(ErrorCode::SystemIoFailure) => StoreError::Unavailable(format!("the disk is full or failing ({error})")),
+        Some(
+            ErrorCode::DatabaseBusy
+            | ErrorCode::DatabaseLocked
+            | ErrorCode::OutOfMemory
+            | ErrorCode::CannotOpen
+            | ErrorCode::ReadOnly
+            | ErrorCode::FileLockingProtocolFailed,
+        ) => StoreError::Unavailable(format!("the database cannot be used ({error})")),
+        _ => StoreError::Broken(format!("the database failed: {error}")),
+    }
+}
+
+pub(super) fn unreadable(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> rusqlite::Error {
+    FromSqlError::Other(error.into()).into()
+}
+
+/// The record in the row's first column.
+pub(super) fn record<T: DeserializeOwned>(row: &Row<'_>) -> rusqlite::Result<T> {
+    serde_json::from_str(row.get_ref(0)?.as_str()?).map_err(unreadable)
+}
+
+pub(super) fn unsigned(row: &Row<'_>, column: usize) -> rusqlite::Result<u64> {
+    u64::try_from(row.get::<_, i64>(column)?).map_err(unreadable)
+}
+
+pub(super) fn uuid(row: &Row<'_>, column: usize) -> rusqlite::Result<Uuid> {
+    row.get(column).map(Uuid::from_bytes)
+}
+
+/// The id in the row's first column.
+pub(super) fn task_id(row: &Row<'_>) -> rusqlite::Result<TaskId> {
+    uuid(row, 0).map(TaskId)
+}
+
+pub(super) fn name(row: &Row<'_>, column: usize) -> rusqlite::Result<Name> {
+    row.get_ref(column)?.as_str()?.parse().map_err(unreadable)
+}
+
+pub(super) fn json(row: &Row<'_>, column: usize) -> rusqlite::Result<Json> {
+    Ok(Json::trusted(row.get_ref(column)?.as_str()?))
+}
+
+/// `read` for a column that may be null.
+pub(super) fn nullable<T>(
+    row: &Row<'_>,
+    column: usize,
+    read: fn(&Row<'_>, usize) -> rusqlite::Result<T>,
+) -> rusqlite::Result<Option<T>> {
+    let is_null = row.get_ref(column)? == rusqlite::types::ValueRef::Null;
+    (!is_null).then(|| read(row, column)).transpose()
+}
+
+pub(super) fn key(id: TaskId) -> [u8; 16] {
+    id.0.into_bytes()
+}

@@ -1,0 +1,203 @@
+//! Tasks, their parts and their keys.
+
+use errandry_core::task::{Key, KeyEntry, Part, Route, Slot, State, Task, TaskCounts, TaskFilter};
+use errandry_core::tx::{KeyTx, TaskQueries, TaskReads, TaskTx};
+use errandry_core::{Json, Name, StoreResult, TaskId, Time};
+use rusqlite::{Row, params};
+
+use super::session::{Select, Session, json, key, nullable, record, task_id, unreadable, unsigned};
+
+impl TaskReads for Session<'_> {
+    fn task(&mut self, id: TaskId) -> StoreResult<Option<Task>> {
+        self.optional("SELECT record FROM tasks WHERE id = ?", [key(id)], record)
+    }
+
+    fn children(&mut self, id: TaskId) -> StoreResult<Vec<Task>> {
+        self.all("SELECT record FROM tasks WHERE parent = ? ORDER BY id", [key(id)], record)
+    }
+
+    fn parts(&mut self, id: TaskId) -> StoreResult<Vec<Part>> {
+        self.all("SELECT slot, record, payload FROM task_parts WHERE task = ? ORDER BY slot", [key(id)], part)
+    }
+
+    fn part(&mut self, id: TaskId, slot: Slot) -> StoreResult<Option<Part>> {
+        let sql = "SELECT slot, record, payload FROM task_parts WHERE task = ? AND slot = ?";
+        self.optional(sql, (key(id), slot.number()), part)
+    }
+}
+
+impl TaskTx for Session<'_> {
+    fn insert_task(&mut self, task: &Task, labels: &[String]) -> StoreResult<()> {
+        self.run(
+            "INSERT INTO tasks (id, parent, sender, thread, priority, state, agent, route, ready, due_at, dead, record)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, false, ?)",
+            params![
+                key(task.id),
+                task.parent.map(|parent| key(parent.id)),
+                task.from.as_str(),
+                task.thread,
+                task.priority as u8,
+                task.state.as_str(),
+                task.agent.as_ref().map(Name::as_str),
+                task.queue().map(Route::key),
+                task.is_ready(),
+                task.due_at().map(|time| time.0),
+                serde_json::to_string(task)?,
+            ],
+        )?;
+        labels
+            .iter()
+            .try_for_each(|label| self.run("INSERT OR IGNORE INTO task_labels VALUES (?, ?)", (label, key(task.id))))
+    }
+
+    fn save_task(&mut self, task: &Task) -> StoreResult<()> {
+        self.run(
+            "UPDATE tasks SET state = ?, agent = ?, route = ?, ready = ?, due_at = ?, lapses_at = ?, claim_key = ?,
+                dead = ?, finished_at = ?, record = ?
+             WHERE id = ?",
+            params![
+                task.state.as_str(),
+                task.agent.as_ref().map(Name::as_str),
+                task.queue().map(Route::key),
+                task.is_ready(),
+                task.due_at().map(|time| time.0),
+                task.lapses_at().map(|time| time.0),
+                task.holder().and_then(|attempt| attempt.claim_key.as_ref()),
+                task.dead,
+                task.finished_at.map(|time| time.0),
+                serde_json::to_string(task)?,
+                key(task.id),
+            ],
+        )
+    }
+
+    fn put_part(&mut self, id: TaskId, part: &Part) -> StoreResult<()> {
+        let payload = part.payload.as_ref().map(Json::text);
+        self.run("REPLACE INTO task_parts VALUES (?, ?, ?, ?)", (key(id), part.slot.number(), &part.record, payload))
+    }
+
+    fn delete_parts(&mut self, id: TaskId, first: Slot, last: Slot) -> StoreResult<()> {
+        self.run(
+            "DELETE FROM task_parts WHERE task = ? AND slot BETWEEN ? AND ?",
+            (key(id), first.number(), last.number()),
+        )
+    }
+
+    fn delete_labels(&mut self, id: TaskId) -> StoreResult<()> {
+        self.run("DELETE FROM task_labels WHERE task = ?", [key(id)])
+    }
+
+    fn delete_task(&mut self, id: TaskId) -> StoreResult<()> {
+        self.delete_labels(id)?;
+        self.run("DELETE FROM task_parts WHERE task = ?", [key(id)])?;
+        self.run("DELETE FROM file_shares WHERE task = ?", [key(id)])?;
+        self.run("DELETE FROM tasks WHERE id = ?", [key(id)])
+    }
+
+    fn open_tasks_of(&mut self, name: &Name, after: Option<TaskId>, limit: usize) -> StoreResult<Vec<TaskId>> {
+        let mut ids = Vec::new();
+        for state in [State::Queued, State::Working, State::InputRequired] {
+            let filter = TaskFilter { party: Some(name.clone()), state: Some(state), after, ..TaskFilter::default() };
+            ids.extend(self.select_tasks("id", &filter, limit, task_id)?);
+        }
+        ids.sort();
+        ids.truncate(limit);
+        Ok(ids)
+    }
+
+    fn finished_roots(&mut self, time: Time, limit: usize) -> StoreResult<Vec<TaskId>> {
+        self.all(
+            "SELECT id FROM tasks INDEXED BY tasks_finished WHERE finished_at < ? AND parent IS NULL
+             ORDER BY finished_at LIMIT ?",
+            (time.0, limit as i64),
+            task_id,
+        )
+    }
+}
+
+impl KeyTx for Session<'_> {
+    fn keys(&mut self, scope: &str, text: &str) -> StoreResult<Vec<KeyEntry>> {
+        let sql =
+            "SELECT task, ordinal, attempt, request_id FROM task_keys WHERE scope = ? AND key = ? ORDER BY ordinal";
+        self.all(sql, (scope, text), |row| {
+            Ok(KeyEntry { task: task_id(row)?, ordinal: row.get(1)?, attempt: row.get(2)?, request_id: row.get(3)? })
+        })
+    }
+
+    fn put_key(&mut self, name: &Key, entry: &KeyEntry) -> StoreResult<()> {
+        self.run(
+            "REPLACE INTO task_keys VALUES (?, ?, ?, ?, ?, ?)",
+            (&name.scope, &name.text, name.ordinal, key(entry.task), entry.attempt, &entry.request_id),
+        )
+    }
+
+    fn delete_key(&mut self, name: &Key, task: TaskId) -> StoreResult<()> {
+        self.run(
+            "DELETE FROM task_keys WHERE scope = ? AND key = ? AND ordinal = ? AND task = ?",
+            (&name.scope, &name.text, name.ordinal, key(task)),
+        )
+    }
+}
+
+impl TaskQueries for Session<'_> {
+    fn find_tasks(&mut self, filter: &TaskFilter, limit: usize) -> StoreResult<Vec<Task>> {
+        self.select_tasks("record", filter, limit, record)
+    }
+
+    fn count_tasks(&mut self) -> StoreResult<TaskCounts> {
+        let in_state = |state: State| {
+            self.count("SELECT count(*) FROM tasks WHERE state = ? AND state <> 'completed'", [state.as_str()])
+        };
+        Ok(TaskCounts {
+            queued: self.count("SELECT coalesce(sum(length), 0) FROM queues", [])?,
+            working: in_state(State::Working)?,
+            input_required: in_state(State::InputRequired)?,
+            dead: self.count("SELECT count(*) FROM tasks WHERE dead", [])?,
+        })
+    }
+
+    fn longest_queues(&mut self, limit: usize) -> StoreResult<Vec<(Route, u64)>> {
+        let sql = "SELECT route, sum(length) AS total FROM queues GROUP BY route ORDER BY total DESC, route LIMIT ?";
+        self.all(sql, [limit as i64], |row| Ok((record(row)?, unsigned(row, 1)?)))
+    }
+}
+
+impl Session<'_> {
+    fn select_tasks<T>(
+        &self,
+        column: &str,
+        filter: &TaskFilter,
+        limit: usize,
+        read: fn(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> StoreResult<Vec<T>> {
+        // A label's tasks are walked in its own index, which is in the order of their ids too.
+        let (tables, order) = match filter.label {
+            Some(_) => ("task_labels CROSS JOIN tasks ON id = task", "task"),
+            None => ("tasks", "id"),
+        };
+        let mut select = Select::new(&format!("SELECT {column} FROM {tables}"));
+        select.and_if("label = ?", filter.label.as_ref());
+        select.and_if("(sender = ? OR agent = ?)", filter.party.as_ref().map(Name::as_str));
+        select.and_if("agent = ?", filter.agent.as_ref().map(Name::as_str));
+        select.and_if("sender = ?", filter.from.as_ref().map(Name::as_str));
+        select.and_if("parent = ?", filter.parent.map(key));
+        select.and_if("thread = ?", filter.thread.as_ref());
+        select.and_if("state = ?", filter.state.map(State::as_str));
+        // SQLite uses a partial index only if the query spells out its condition.
+        if filter.state.is_some_and(|state| state != State::Completed)
+            && filter.parent.is_none()
+            && filter.thread.is_none()
+        {
+            select.and("state <> 'completed'");
+        }
+        if let Some(dead) = filter.dead {
+            select.and(if dead { "dead" } else { "NOT dead" });
+        }
+        select.page(self, (order, filter.newest_first), filter.after.map(key), limit, read)
+    }
+}
+
+fn part(row: &Row<'_>) -> rusqlite::Result<Part> {
+    let slot = Slot::from_number(row.get(0)?).map_err(unreadable)?;
+    Ok(Part { slot, record: row.get(1)?, payload: nullable(row, 2, json)? })
+}
