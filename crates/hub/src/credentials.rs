@@ -1,0 +1,76 @@
+//! Checking tokens, with a short memory of those that were good.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use errandry_api::{Problem, code};
+use errandry_core::Name;
+use errandry_core::agent::{Token, TokenHash};
+use errandry_store::{Store, system_time};
+use parking_lot::Mutex;
+
+use crate::Result;
+use crate::render::problem;
+
+/// A revocation clears the memory at once. This bounds the harm if word of one is ever lost.
+const REMEMBERED_FOR: Duration = Duration::from_secs(5);
+const MOST_REMEMBERED: usize = 50_000;
+
+#[derive(Default)]
+pub(crate) struct Credentials(Mutex<Memory>);
+
+#[derive(Default)]
+struct Memory {
+    tokens: HashMap<TokenHash, (Token, Instant)>,
+    /// Counts the calls of `forget`, so that a token that was read before one is not remembered after it.
+    generation: u64,
+}
+
+impl Credentials {
+    /// The agent that the token belongs to.
+    pub async fn verify(&self, store: &Store, hash: TokenHash) -> Result<Name> {
+        let (remembered, generation) = {
+            let memory = self.0.lock();
+            let fresh = memory.tokens.get(&hash).filter(|(_, since)| since.elapsed() < REMEMBERED_FOR);
+            (fresh.map(|(token, _)| token.clone()), memory.generation)
+        };
+        let token = match remembered {
+            Some(token) => token,
+            None => {
+                let stored = store.read(move |snapshot| Ok(snapshot.token(&hash)?)).await.map_err(problem)?;
+                let token = stored.ok_or_else(|| refused("the token is not known to this hub, or has been revoked"))?;
+                self.remember(&token, generation);
+                token
+            }
+        };
+        if token.has_expired(system_time()) { Err(refused("the token has expired")) } else { Ok(token.agent) }
+    }
+
+    fn remember(&self, token: &Token, generation: u64) {
+        let mut memory = self.0.lock();
+        if memory.tokens.len() >= MOST_REMEMBERED {
+            memory.tokens.clear();
+        }
+        if memory.generation == generation {
+            memory.tokens.insert(token.hash, (token.clone(), Instant::now()));
+        }
+    }
+
+    pub fn forget(&self, agent: &Name) {
+        let mut memory = self.0.lock();
+        memory.generation += 1;
+        memory.tokens.retain(|_, (token, _)| token.agent != *agent);
+    }
+}
+
+fn refused(detail: &str) -> Problem {
+    Problem::new(code::UNAUTHORIZED, detail).suggest("the operator makes a new one with `errandry token create NAME`")
+}
+
+/// 256 random bits, with a prefix that secret scanners can look for.
+pub(crate) fn new_secret() -> Result<String> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Problem::new(code::INTERNAL, format!("the system gives no random numbers: {error}")))?;
+    Ok(format!("errandry_{}", hex::encode(bytes)))
+}

@@ -1,0 +1,92 @@
+//! Claims, progress and results.
+
+use std::collections::HashMap;
+
+use errandry_api::{self as api, ArtifactChunk, ClaimRequest, ReportedError, TaskResult, limits};
+use errandry_core::task::{Artifact, Chunk, Claim, Progress, ProgressReport, Report, StepName, TaskError};
+use errandry_core::{Json, TaskId};
+
+use super::field::*;
+use crate::Result;
+
+const PARTS: usize = 1000;
+
+/// One attempt's result.
+pub(crate) struct Reported {
+    pub id: TaskId,
+    pub attempt: u32,
+    pub report: Report,
+    pub usage: Option<Json>,
+}
+
+pub(crate) fn claim(request: &ClaimRequest) -> Result<Claim> {
+    count("results", request.results.len(), limits::BATCH)?;
+    count("renew", request.renew.len(), limits::BATCH)?;
+    Ok(Claim {
+        max: number("max", request.max, 0..=limits::BATCH as u32)?.unwrap_or(1),
+        length: seconds("claim_seconds", request.claim_seconds, 0.1..=86_400.0)?,
+        key: maybe_word("key", request.key.clone())?,
+        instance: maybe_word("instance", request.instance.clone())?.unwrap_or_default(),
+    })
+}
+
+pub(crate) fn result(result: TaskResult) -> Result<Reported> {
+    let report = match (result.output, result.error, result.question) {
+        (None, Some(reported), None) => Report::Error(error(reported)?),
+        (None, None, Some(question)) => Report::Question(json("question", question, limits::DOCUMENT_BYTES)?),
+        (output, None, None) => match json("output", output.unwrap_or_default(), limits::PAYLOAD_BYTES) {
+            Ok(output) => Report::Output { output, as_message: result.as_message },
+            Err(problem) => Report::Oversized(problem.detail),
+        },
+        _ => return Err(invalid("results", "a result has one of `output`, `error` and `question`")),
+    };
+    let usage = maybe_json("usage", result.usage, limits::NOTE_BYTES)?;
+    Ok(Reported { id: task_id(&result.id)?, attempt: result.attempt, report, usage })
+}
+
+fn error(error: ReportedError) -> Result<TaskError> {
+    let kind = match (error.deferred, error.rejected) {
+        (true, true) => return Err(invalid("error", "it cannot be both `deferred` and `rejected`")),
+        (true, false) => "deferred",
+        (false, true) => "rejected",
+        (false, false) => "failed",
+    };
+    Ok(TaskError {
+        code: maybe_word("error.code", error.code)?.unwrap_or_else(|| kind.into()),
+        message: error.message.map_or_else(|| "the worker gave no reason".into(), message),
+        details: maybe_json("error.details", error.details, limits::NOTE_BYTES)?,
+        suggestion: error.suggestion.map(message),
+        retryable: !error.rejected && error.retryable.unwrap_or(true),
+        retry_after: seconds("error.retry_after_seconds", error.retry_after_seconds, NOT_NEGATIVE)?,
+        deferred: error.deferred,
+        rejected: error.rejected,
+    })
+}
+
+pub(crate) fn progress(report: api::ProgressReport) -> Result<ProgressReport> {
+    let step = report.step.map(|step| match step {
+        api::Step::Number(number) => StepName::Number(number),
+        api::Step::Name(name) => StepName::Name(message(name)),
+    });
+    let fraction = number("progress", report.progress, 0.0..=1.0)?;
+    Ok(ProgressReport {
+        progress: Progress { fraction, message: report.message.map(message), step, total_steps: report.total_steps },
+        artifact: report.artifact.map(chunk).transpose()?,
+        key: maybe_word("key", report.key)?,
+    })
+}
+
+fn chunk(chunk: ArtifactChunk) -> Result<Chunk> {
+    sized("artifact.parts", chunk.parts.iter().map(|part| part.text().len()).sum(), limits::DOCUMENT_BYTES)?;
+    // Another protocol's `file` may be an object. Only a string names one of this hub's files.
+    let file_of = |part: &api::Json| part.decode::<HashMap<String, api::Json>>().ok()?.get("file")?.as_string();
+    let files = chunk.parts.iter().filter_map(file_of).map(|id| file_id(&id)).collect::<Result<_>>()?;
+    let name = maybe_word("artifact.name", chunk.name)?;
+    let artifact = Artifact {
+        id: maybe_word("artifact.id", chunk.id)?.or_else(|| name.clone()).unwrap_or_else(|| "artifact".into()),
+        name,
+        parts: list("artifact.parts", chunk.parts, PARTS, |field, part| json(field, part, limits::DOCUMENT_BYTES))?,
+        last_chunk: chunk.last_chunk,
+    };
+    Ok(Chunk { artifact, append: chunk.append, files })
+}

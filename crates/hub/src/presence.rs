@@ -1,0 +1,111 @@
+//! Whom this hub has seen since it last recorded presence.
+
+use std::collections::HashMap;
+
+use errandry_core::{Name, Span, Time};
+use errandry_store::system_time;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+/// How long an agent whose last waiting claim was cut off has to come back, before it is taken to be gone.
+pub(crate) const GRACE: Span = Span::seconds(2);
+
+#[derive(Default)]
+pub(crate) struct Presence {
+    agents: Mutex<HashMap<Name, Sighting>>,
+    /// Told when an agent may be gone.
+    pub cut_off: Notify,
+}
+
+#[derive(Default)]
+struct Sighting {
+    at: Time,
+    waiting_claims: u32,
+    /// Whether what was last seen of it is a connection that dropped.
+    cut_off: bool,
+}
+
+/// Agents with a time for each.
+pub(crate) type Sightings = Vec<(Name, Time)>;
+
+/// Keeps an agent online while it lasts. Unless it is [`Waiting::end`]ed, its connection is taken to have dropped.
+pub(crate) struct Waiting<'a> {
+    presence: &'a Presence,
+    name: &'a Name,
+    ended: bool,
+}
+
+impl Presence {
+    pub fn see(&self, name: &Name) {
+        self.update(name, |sighting| sighting.cut_off = false);
+    }
+
+    pub fn waiting<'a>(&'a self, name: &'a Name) -> Waiting<'a> {
+        self.update(name, |sighting| {
+            (sighting.waiting_claims, sighting.cut_off) = (sighting.waiting_claims + 1, false)
+        });
+        Waiting { presence: self, name, ended: false }
+    }
+
+    /// Forgets an agent that says it is leaving. Returns false if some of its pool still wait.
+    pub fn leave(&self, name: &Name) -> bool {
+        let mut agents = self.agents.lock();
+        let stays = agents.get(name).is_some_and(|sighting| sighting.waiting_claims > 0);
+        if !stays {
+            agents.remove(name);
+        }
+        !stays
+    }
+
+    pub fn last_seen(&self, name: &Name) -> Option<Time> {
+        self.agents
+            .lock()
+            .get(name)
+            .map(|sighting| if sighting.waiting_claims > 0 { system_time() } else { sighting.at })
+    }
+
+    /// Those that are here or have been since the last call.
+    pub fn take_seen(&self, now: Time) -> Sightings {
+        let mut seen = Vec::new();
+        self.agents.lock().retain(|name, sighting| {
+            if !sighting.cut_off {
+                seen.push((name.clone(), if sighting.waiting_claims > 0 { now } else { sighting.at }));
+            }
+            sighting.cut_off || sighting.waiting_claims > 0
+        });
+        seen
+    }
+
+    /// Those that were cut off and have not come back, and when the next such verdict is due.
+    pub fn take_gone(&self, now: Time) -> (Sightings, Option<Time>) {
+        let mut agents = self.agents.lock();
+        let gone = agents.extract_if(|_, sighting| sighting.cut_off && sighting.at + GRACE <= now);
+        let gone = gone.map(|(name, sighting)| (name, sighting.at)).collect();
+        (gone, agents.values().filter(|sighting| sighting.cut_off).map(|sighting| sighting.at + GRACE).min())
+    }
+
+    fn update(&self, name: &Name, change: impl FnOnce(&mut Sighting)) {
+        let mut agents = self.agents.lock();
+        let sighting = agents.entry(name.clone()).or_default();
+        sighting.at = system_time();
+        change(sighting);
+    }
+}
+
+impl Waiting<'_> {
+    pub fn end(mut self) {
+        self.ended = true;
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.presence.update(self.name, |sighting| {
+            sighting.waiting_claims = sighting.waiting_claims.saturating_sub(1);
+            sighting.cut_off = !self.ended && sighting.waiting_claims == 0;
+            if sighting.cut_off {
+                self.presence.cut_off.notify_one();
+            }
+        });
+    }
+}

@@ -1,0 +1,209 @@
+//! Tasks.
+
+use errandry_api::{self as api, FanoutOutput, FanoutStatus, TaskState};
+use errandry_core::fanout::{Status, Tally};
+use errandry_core::task::{
+    Artifact, Attempt, AttemptOutcome, BranchView, Exchange, Plan, Priority, Progress, Revocation, State, StepName,
+    Target, Task, TaskError, TaskView,
+};
+use errandry_core::{Caller, Span};
+
+use super::{file, json, text, texts, time};
+
+pub(crate) fn task(view: TaskView, viewer: &Caller) -> api::Task {
+    let TaskView { task, request, .. } = &view;
+    let (to, can, team) = match &request.plan {
+        Plan::One(Target::To(_)) => (text(&task.agent), Vec::new(), None),
+        Plan::One(Target::Can { all: can, team }) | Plan::Each { can, team, .. } => (None, texts(can), text(team)),
+        Plan::Branches { .. } => (None, Vec::new(), None),
+    };
+    let output = match &task.tally {
+        Some(tally) if task.state.is_final() => fanout_output(tally, &view.branches),
+        _ => view.output.as_ref().map(json).unwrap_or_default(),
+    };
+    let asking = task.tally.as_ref().and_then(|tally| tally.asking.first()).filter(|_| view.question.is_some());
+    let asking = view.branches.iter().find(|branch| Some(&branch.task.id) == asking);
+    api::Task {
+        id: task.id.to_string(),
+        state: state(task.state),
+        from: task.from.to_string(),
+        agent: text(&task.agent),
+        to,
+        can,
+        team,
+        input: json(&view.input),
+        tool: request.tool.clone(),
+        files: texts(&request.files),
+        attachments: view.files.iter().cloned().map(file).collect(),
+        thread: task.thread.clone(),
+        labels: request.labels.clone(),
+        metadata: request.metadata.as_ref().map(json),
+        priority: priority(task.priority),
+        deadline_seconds: request.deadline.map(Span::as_seconds),
+        attempt_timeout_seconds: task.attempt_timeout.as_seconds(),
+        max_retries: task.max_retries,
+        key: task.key.as_ref().filter(|key| key.ordinal == 0 && viewer.steers(task)).map(|key| key.text.clone()),
+        parent: task.parent.map(|parent| api::Parent {
+            id: parent.id.to_string(),
+            attempt: (parent.attempt > 0).then_some(parent.attempt),
+        }),
+        reentrant: request.reentrant,
+        allow_unmatched: request.allow_unmatched,
+        output,
+        as_message: task.as_message,
+        error: task.error.as_ref().map(error),
+        attempt: task.attempt_number(),
+        attempts: view.earlier_attempts.iter().chain(&task.attempt).map(attempt).collect(),
+        claim_seconds: task.holder().map(|held| held.claim.as_seconds()),
+        retry_at: task.not_before.map(time),
+        progress: task.progress.as_ref().map(progress),
+        question: view.question.as_ref().map(json),
+        question_branch: asking.and_then(|branch| Some(branch.task.branch.as_ref()?.name.clone())),
+        history: view.history.iter().map(exchange).collect(),
+        artifacts: view.artifacts.iter().map(artifact).collect(),
+        usage: task.attempt.as_ref().and_then(|latest| latest.usage.as_ref()).map(json),
+        children: texts(&view.children),
+        branches: view.branches.iter().map(|view| branch(&view.task)).collect(),
+        skipped: task.tally.as_ref().map(|tally| texts(&tally.skipped)).unwrap_or_default(),
+        quorum: task.tally.as_ref().and_then(|tally| tally.quorum),
+        dead: task.dead,
+        retry_of: text(&task.retry_of),
+        retried_by: text(&task.retried_by),
+        replayed: false,
+        created_at: time(task.created_at),
+        deadline_at: task.deadline_at.map(time),
+        finished_at: task.finished_at.map(time),
+    }
+}
+
+pub(crate) fn renewal(task: Task) -> api::Renewal {
+    api::Renewal {
+        id: task.id.to_string(),
+        state: state(task.state),
+        attempt: task.attempt_number(),
+        claim_seconds: task.holder().map_or(0.0, |held| held.claim.as_seconds()),
+        progress: task.progress.as_ref().map(progress),
+    }
+}
+
+pub(crate) fn held(revocation: Revocation) -> api::Held {
+    api::Held { id: revocation.task.to_string(), attempt: revocation.attempt }
+}
+
+fn fanout_output(tally: &Tally, branches: &[BranchView]) -> api::Json {
+    let status = match tally.status() {
+        Status::Complete => FanoutStatus::Complete,
+        Status::Partial => FanoutStatus::Partial,
+        Status::Failed => FanoutStatus::Failed,
+    };
+    let with_output = |view: &BranchView| api::BranchResult {
+        output: view.output.as_ref().map(json).unwrap_or_default(),
+        output_omitted: view.task.state == State::Completed && view.output.is_none(),
+        ..branch(&view.task)
+    };
+    let output =
+        FanoutOutput { status, skipped: texts(&tally.skipped), branches: branches.iter().map(with_output).collect() };
+    api::Json::encode(&output).expect("an output has only string keys")
+}
+
+fn branch(task: &Task) -> api::BranchResult {
+    api::BranchResult {
+        name: task.branch.as_ref().map(|seat| seat.name.clone()).unwrap_or_default(),
+        task: task.id.to_string(),
+        agent: text(&task.agent),
+        state: state(task.state),
+        output: api::Json::default(),
+        output_omitted: false,
+        error: task.error.as_ref().map(error),
+        fallback: task.branch.as_ref().is_some_and(|seat| seat.is_fallback),
+        attempt: task.attempt_number(),
+        progress: task.progress.as_ref().map(progress),
+    }
+}
+
+fn attempt(attempt: &Attempt) -> api::Attempt {
+    let outcome = attempt.outcome.map(|outcome| match outcome {
+        AttemptOutcome::Completed => "completed",
+        AttemptOutcome::Failed => "failed",
+        AttemptOutcome::Deferred => "deferred",
+        AttemptOutcome::Asked => "asked",
+        AttemptOutcome::Lapsed => "lapsed",
+        AttemptOutcome::TimedOut => "timed_out",
+        AttemptOutcome::Stopped => "stopped",
+    });
+    api::Attempt {
+        attempt: attempt.number,
+        agent: attempt.agent.to_string(),
+        instance: Some(attempt.instance.clone()).filter(|instance| !instance.is_empty()),
+        started_at: time(attempt.started_at),
+        finished_at: attempt.finished_at.map(time),
+        outcome: text(&outcome),
+        error: attempt.error.as_ref().map(error),
+        usage: attempt.usage.as_ref().map(json),
+    }
+}
+
+fn error(error: &TaskError) -> api::TaskError {
+    api::TaskError {
+        code: error.code.clone(),
+        message: error.message.clone(),
+        details: error.details.as_ref().map(json),
+        suggestion: error.suggestion.clone(),
+        retryable: error.retryable,
+        retry_after_seconds: error.retry_after.map(Span::as_seconds),
+        deferred: error.deferred,
+        rejected: error.rejected,
+    }
+}
+
+fn progress(progress: &Progress) -> api::Progress {
+    let step = progress.step.clone().map(|step| match step {
+        StepName::Number(number) => api::Step::Number(number),
+        StepName::Name(name) => api::Step::Name(name),
+    });
+    api::Progress {
+        progress: progress.fraction,
+        message: progress.message.clone(),
+        step,
+        total_steps: progress.total_steps,
+    }
+}
+
+fn exchange(exchange: &Exchange) -> api::Exchange {
+    api::Exchange {
+        attempt: exchange.attempt,
+        question: json(&exchange.question),
+        reply: json(&exchange.reply),
+        replied_at: time(exchange.replied_at),
+    }
+}
+
+fn artifact(artifact: &Artifact) -> api::Artifact {
+    let Artifact { id, name, parts, last_chunk } = artifact;
+    api::Artifact {
+        id: id.clone(),
+        name: name.clone(),
+        parts: parts.iter().map(json).collect(),
+        last_chunk: *last_chunk,
+    }
+}
+
+fn state(state: State) -> TaskState {
+    match state {
+        State::Queued => TaskState::Queued,
+        State::Working => TaskState::Working,
+        State::InputRequired => TaskState::InputRequired,
+        State::Completed => TaskState::Completed,
+        State::Failed => TaskState::Failed,
+        State::Canceled => TaskState::Canceled,
+    }
+}
+
+fn priority(priority: Priority) -> api::Priority {
+    match priority {
+        Priority::Low => api::Priority::Low,
+        Priority::Normal => api::Priority::Normal,
+        Priority::High => api::Priority::High,
+        Priority::Critical => api::Priority::Critical,
+    }
+}

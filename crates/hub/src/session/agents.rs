@@ -1,0 +1,100 @@
+//! Agents, their tokens and their state.
+
+use errandry_api::{Agent, AgentQuery, AgentUpdate, Heartbeat, Json, NewToken, Page, Token, limits};
+use errandry_core::Name;
+use errandry_core::agent::{self, AgentView, TokenHash};
+
+use super::Session;
+use crate::credentials::new_secret;
+use crate::{Result, parse, render};
+
+impl Session {
+    pub async fn put_agent(&self, name: &str, update: AgentUpdate) -> Result<Agent> {
+        let (name, update) = (agent_name(name)?, parse::agent_update(update)?);
+        Ok(self.show(self.write(move |step, caller| agent::register(step, caller, &name, &update)).await?))
+    }
+
+    pub async fn agent(&self, name: &str) -> Result<Agent> {
+        let name = agent_name(name)?;
+        Ok(self.show(self.read(move |snapshot, caller| agent::get(snapshot, caller, &name)).await?))
+    }
+
+    pub async fn agents(&self, query: AgentQuery) -> Result<Page<Agent>> {
+        let can = parse::maybe_named("can", query.can)?;
+        let (after, limit) = (parse::cursor(query.after)?, parse::limit(query.limit)?);
+        let listing =
+            self.read(move |snapshot, caller| agent::list(snapshot, caller, can.as_ref(), after.as_ref(), limit));
+        let (views, more) = listing.await?;
+        Ok(render::page(views.into_iter().map(|view| self.show(view)).collect(), more, |agent| &agent.name))
+    }
+
+    /// The tasks that only this agent could do fail with `agent_removed`.
+    pub async fn remove_agent(&self, name: &str) -> Result<()> {
+        let name = agent_name(name)?;
+        self.admit()?;
+        let mut after = None;
+        loop {
+            let name = name.clone();
+            after = self.write_exempt(move |step, caller| agent::remove(step, caller, &name, after)).await?;
+            if after.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    pub async fn heartbeat(&self, name: &str, heartbeat: Heartbeat) -> Result<Agent> {
+        let (name, mut beat) = (agent_name(name)?, parse::heartbeat(heartbeat)?);
+        if self.caller.speaks_for(&name) {
+            if !beat.is_leaving() {
+                self.shared.presence.see(&name);
+            } else if !self.shared.presence.leave(&name) {
+                // One process of a pool is leaving, and the agent is not.
+                beat.status = None;
+            }
+        }
+        Ok(self.show(self.write(move |step, caller| agent::heartbeat(step, caller, &name, &beat)).await?))
+    }
+
+    pub async fn create_token(&self, name: &str, request: NewToken) -> Result<Token> {
+        let name = agent_name(name)?;
+        let lifetime = parse::seconds("expires_in_seconds", request.expires_in_seconds, parse::POSITIVE)?;
+        let secret = new_secret()?;
+        let hash = TokenHash::of(&secret);
+        let token = self.write(move |step, caller| agent::create_token(step, caller, &name, hash, lifetime)).await?;
+        Ok(Token { token: Some(secret), ..render::token(token) })
+    }
+
+    pub async fn tokens(&self, name: &str, limit: Option<u32>, after: Option<String>) -> Result<Page<Token>> {
+        let (name, limit, after) = (agent_name(name)?, parse::limit(limit)?, parse::cursor(after)?);
+        let mut tokens = self.read(move |snapshot, caller| agent::list_tokens(snapshot, caller, &name)).await?;
+        tokens.retain(|token| Some(token.id) > after);
+        let more = tokens.len() > limit;
+        Ok(render::page(tokens.into_iter().take(limit).map(render::token).collect(), more, |token| &token.id))
+    }
+
+    pub async fn revoke_token(&self, name: &str, id: &str) -> Result<()> {
+        let (name, id) = (agent_name(name)?, id.to_owned());
+        self.write(move |step, caller| agent::revoke_token(step, caller, &name, &id)).await
+    }
+
+    pub async fn state(&self, name: &str, key: &str) -> Result<Json> {
+        let (name, key) = (agent_name(name)?, parse::word("key", key.into())?);
+        Ok(render::json(&self.read(move |snapshot, caller| agent::get_state(snapshot, caller, &name, &key)).await?))
+    }
+
+    /// Sets a value, or with `None` deletes it.
+    pub async fn put_state(&self, name: &str, key: &str, value: Option<Json>) -> Result<()> {
+        let (name, key) = (agent_name(name)?, parse::word("key", key.into())?);
+        let value = parse::maybe_json("the value", value, limits::NOTE_BYTES)?;
+        self.write(move |step, caller| agent::put_state(step, caller, &name, &key, value.as_ref())).await
+    }
+
+    fn show(&self, view: AgentView) -> Agent {
+        let seen_here = self.shared.presence.last_seen(&view.agent.name);
+        render::agent(view, seen_here, &self.shared.settings.policy)
+    }
+}
+
+fn agent_name(text: &str) -> Result<Name> {
+    parse::named("the agent's name", text)
+}

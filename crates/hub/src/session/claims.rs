@@ -1,0 +1,190 @@
+//! What a worker does with tasks. Renewals and results are exempt from the limits on rate and load, so that overload
+//! does not kill healthy work.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use errandry_api::{
+    ClaimRequest, Claims, Completion, Failure, Held, ProgressReport, Question, Receipt, Renewal, Task, TaskResult,
+};
+use errandry_core::task::{self, Claim, Revocation, Taken, TaskView, Verdict};
+use errandry_core::{Caller, Error, Step, TaskId, agent};
+use tokio::time::Instant;
+
+use super::Session;
+use crate::background::until;
+use crate::parse::Reported;
+use crate::render::problem;
+use crate::wake::{Claimer, Topic};
+use crate::{Result, parse, render};
+
+/// What a worker says along with its claim. Only the first try of a waiting claim carries it.
+#[derive(Default)]
+struct News {
+    /// Each result's id, and the result if it is well formed.
+    results: Vec<(String, Result<Reported>)>,
+    renew: Vec<Held>,
+}
+
+impl Session {
+    /// Reports, renews and claims. With nothing to tell, it waits up to `wait` for a task or a revocation.
+    pub async fn claim(&self, request: ClaimRequest, wait: Duration) -> Result<Claims> {
+        let claim = Arc::new(parse::claim(&request)?);
+        let results: Vec<_> =
+            request.results.into_iter().map(|result| (result.id.clone(), parse::result(result))).collect();
+        if results.is_empty() && request.renew.is_empty() {
+            self.admit()?;
+        }
+        let news = News { results, renew: request.renew };
+        if wait.is_zero() {
+            self.shared.presence.see(self.caller.name());
+            return Ok(self.try_claim(&claim, news, None).await?.0);
+        }
+        let waiting = self.shared.presence.waiting(self.caller.name());
+        let claims = self.wait_for_claim(&claim, news, Instant::now() + wait).await;
+        waiting.end();
+        claims
+    }
+
+    pub async fn progress(&self, id: &str, report: ProgressReport) -> Result<Renewal> {
+        let (id, attempt, report) = (parse::task_id(id)?, report.attempt, parse::progress(report)?);
+        self.shared.presence.see(self.caller.name());
+        let task = self.write_exempt(move |step, caller| task::progress(step, caller, id, attempt, &report)).await?;
+        Ok(render::renewal(task))
+    }
+
+    pub async fn complete(&self, id: &str, completion: Completion) -> Result<Task> {
+        let Completion { attempt, output, usage, as_message } = completion;
+        self.report(TaskResult {
+            id: id.into(),
+            attempt,
+            output: Some(output),
+            usage,
+            as_message,
+            ..Default::default()
+        })
+        .await
+    }
+
+    pub async fn fail(&self, id: &str, failure: Failure) -> Result<Task> {
+        let Failure { attempt, error, usage } = failure;
+        self.report(TaskResult { id: id.into(), attempt, error: Some(error), usage, ..Default::default() }).await
+    }
+
+    pub async fn ask(&self, id: &str, question: Question) -> Result<Task> {
+        let Question { attempt, question } = question;
+        self.report(TaskResult { id: id.into(), attempt, question: Some(question), ..Default::default() }).await
+    }
+
+    async fn report(&self, result: TaskResult) -> Result<Task> {
+        let reported = parse::result(result)?;
+        self.shared.presence.see(self.caller.name());
+        let reporting = self.write_exempt(move |step, caller| match reported.apply(step, caller)? {
+            Verdict::Accepted(task) => Ok(Ok(TaskView::of(step.tx, *task)?)),
+            Verdict::Unusable(refusal) => Ok(Err(refusal)),
+        });
+        Ok(render::task(reporting.await?.map_err(problem)?, &self.caller))
+    }
+
+    async fn wait_for_claim(&self, claim: &Arc<Claim>, news: News, deadline: Instant) -> Result<Claims> {
+        let watch = self.watch(Topic::Instance(self.caller.name().clone(), claim.instance.clone()));
+        let claimer = (claim.max > 0).then(|| Arc::new(self.shared.wakers.claimers.join(&watch)));
+        let (mut claims, mut room_at) = self.try_claim(claim, news, claimer.as_ref()).await?;
+        let receipts = std::mem::take(&mut claims.results);
+        let all_accepted = receipts.iter().all(|receipt| receipt.accepted);
+        while all_accepted && claims.tasks.is_empty() && claims.stale.is_empty() {
+            let alarm = room_at.filter(|time| *time < deadline);
+            let woken = self.wait(&watch, alarm.unwrap_or(deadline)).await?;
+            if !woken && (alarm.is_none() || self.shared.stopping.is_cancelled()) {
+                break;
+            }
+            (claims, room_at) = self.try_claim(claim, News::default(), claimer.as_ref()).await?;
+        }
+        Ok(Claims { results: receipts, ..claims })
+    }
+
+    /// One command. Also returns when time alone would let another try take something.
+    async fn try_claim(
+        &self,
+        claim: &Arc<Claim>,
+        news: News,
+        claimer: Option<&Arc<Claimer>>,
+    ) -> Result<(Claims, Option<Instant>)> {
+        let (claim, waiter) = (Arc::clone(claim), claimer.map(Arc::downgrade));
+        let trying = self.write_exempt(move |step, caller| {
+            let results = report_all(step, caller, &news.results)?;
+            let mut stale = renew_all(step, caller, &news.renew)?;
+            let (revoked, taken) = take(step, caller, &claim, waiter.as_ref())?;
+            for held in revoked.into_iter().map(render::held) {
+                if !stale.contains(&held) {
+                    stale.push(held);
+                }
+            }
+            Ok((results, stale, taken))
+        });
+        let (results, stale, taken) = trying.await?;
+        if let Some(claimer) = claimer {
+            claimer.finish(&taken);
+        }
+        let tasks: Vec<_> = taken.tasks.into_iter().map(|view| render::task(view, &self.caller)).collect();
+        let revoked = stale.iter().map(|held| held.id.clone()).collect();
+        Ok((Claims { tasks, results, revoked, stale }, taken.room_at.map(|time| Instant::now() + until(time))))
+    }
+}
+
+fn report_all(
+    step: &mut Step<'_>,
+    caller: &Caller,
+    results: &[(String, Result<Reported>)],
+) -> errandry_core::Result<Vec<Receipt>> {
+    let mut receipts = Vec::with_capacity(results.len());
+    for (id, result) in results {
+        let error = match result.as_ref().map(|reported| reported.apply(step, caller)) {
+            Ok(Ok(Verdict::Accepted(_))) => None,
+            Ok(Ok(Verdict::Unusable(refusal)) | Err(Error::Refused(refusal))) => Some(problem(refusal)),
+            Ok(Err(failure)) => return Err(failure),
+            Err(malformed) => Some(malformed.clone()),
+        };
+        receipts.push(Receipt { id: id.clone(), accepted: error.is_none(), error });
+    }
+    Ok(receipts)
+}
+
+/// Returns the claims that are stale.
+fn renew_all(step: &mut Step<'_>, caller: &Caller, claims: &[Held]) -> errandry_core::Result<Vec<Held>> {
+    let mut stale = Vec::new();
+    for held in claims {
+        match held.id.parse::<TaskId>().map(|id| task::renew(step, caller, id, held.attempt)) {
+            Ok(Ok(_)) => {}
+            Ok(Err(failure @ Error::Store(_))) => return Err(failure),
+            Ok(Err(Error::Refused(_))) | Err(_) => stale.push(held.clone()),
+        }
+    }
+    Ok(stale)
+}
+
+fn take(
+    step: &mut Step<'_>,
+    caller: &Caller,
+    claim: &Claim,
+    waiter: Option<&Weak<Claimer>>,
+) -> errandry_core::Result<(Vec<Revocation>, Taken)> {
+    match waiter.map(Weak::upgrade) {
+        // The worker hung up while this command waited, so a task claimed for it would only be stranded.
+        Some(None) => Ok(Default::default()),
+        claimer => {
+            let agent = agent::arrive(step, caller)?;
+            if let Some(claimer) = claimer.flatten() {
+                claimer.begin(&agent);
+            }
+            let taken = task::take(step, agent, claim)?;
+            Ok((step.tx.take_revocations(caller.name(), &claim.instance)?, taken))
+        }
+    }
+}
+
+impl Reported {
+    fn apply(&self, step: &mut Step<'_>, caller: &Caller) -> errandry_core::Result<Verdict> {
+        task::report(step, caller, (self.id, self.attempt), &self.report, self.usage.as_ref())
+    }
+}

@@ -1,0 +1,95 @@
+//! Streaming files in and out, a chunk at a time.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::{Bytes, BytesMut};
+use errandry_api::{FileInfo, Problem, code};
+use errandry_core::{FileId, file};
+use errandry_worker::ByteStream;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use sha2::{Digest, Sha256};
+
+use super::Session;
+use crate::{Result, Shared, parse, render};
+
+const CHUNK_BYTES: usize = 512 << 10;
+/// An upload that sends nothing for this long is given up.
+const STALL: Duration = Duration::from_secs(60);
+
+/// Removes a file whose upload did not finish, however it ended.
+struct Unfinished(Option<(Arc<Shared>, FileId)>);
+
+impl Session {
+    /// Stores a file. A `size` that is known beforehand lets one that is too large be refused at once.
+    pub async fn upload(
+        &self,
+        name: &str,
+        media_type: Option<&str>,
+        size: Option<u64>,
+        mut contents: ByteStream,
+    ) -> Result<FileInfo> {
+        let name = parse::file_name(name)?;
+        let media_type = parse::media_type(media_type, &name)?;
+        self.check_size(size.unwrap_or(0))?;
+        let id = self.write(move |step, caller| file::begin(step, caller, &name, &media_type)).await?;
+        let mut unfinished = Unfinished(Some((Arc::clone(&self.shared), id)));
+
+        let (mut buffer, mut hash, mut received) = (BytesMut::new(), Sha256::new(), 0);
+        while let Some(piece) = next_piece(&mut contents).await? {
+            received += piece.len() as u64;
+            self.check_size(received)?;
+            hash.update(&piece);
+            buffer.extend_from_slice(&piece);
+            while buffer.len() >= CHUNK_BYTES {
+                let chunk = buffer.split_to(CHUNK_BYTES).freeze();
+                self.write_exempt(move |step, _| file::append(step, id, &chunk, None)).await?;
+            }
+        }
+        let sha256 = hex::encode(hash.finalize());
+        let file = self.write_exempt(move |step, _| file::append(step, id, &buffer, Some(&sha256))).await?;
+        unfinished.0 = None;
+        Ok(render::file(file))
+    }
+
+    pub async fn download(&self, id: &str) -> Result<(FileInfo, ByteStream)> {
+        let id = parse::file_id(id)?;
+        let file = self.read(move |snapshot, caller| caller.file(snapshot, id)).await?;
+        let session = self.clone();
+        let chunks = stream::iter(0..file.chunks).then(move |index| {
+            let session = session.clone();
+            async move {
+                let chunk = session.read_exempt(move |snapshot, _| Ok(snapshot.chunk(id, index)?)).await?;
+                chunk.map(Bytes::from).ok_or_else(|| Problem::new(code::NOT_FOUND, "the file has just been removed"))
+            }
+        });
+        Ok((render::file(file), Box::pin(chunks.map_err(io::Error::other))))
+    }
+
+    fn check_size(&self, size: u64) -> Result<()> {
+        let limit = self.shared.settings.file_bytes;
+        if size <= limit {
+            return Ok(());
+        }
+        Err(Problem::new(code::TOO_LARGE, format!("the file is over the limit of {limit} bytes"))
+            .suggest("split it, or have the operator raise `limits.file_bytes`"))
+    }
+}
+
+async fn next_piece(contents: &mut ByteStream) -> Result<Option<Bytes>> {
+    let piece =
+        tokio::time::timeout(STALL, contents.try_next()).await.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()));
+    piece.map_err(|error| Problem::new(code::INVALID_REQUEST, format!("the upload broke off: {error}")))
+}
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        if let (Some((shared, id)), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            // If this fails too, retention removes the rest.
+            runtime.spawn(async move {
+                while let Ok(true) = shared.store.write(move |step| file::discard(step, id)).await {}
+            });
+        }
+    }
+}

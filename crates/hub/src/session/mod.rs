@@ -1,0 +1,153 @@
+//! What one caller can ask of the hub, one file a noun.
+
+mod agents;
+mod claims;
+mod events;
+mod files;
+mod link;
+mod tasks;
+
+use std::sync::Arc;
+
+use errandry_api::{Identity, Problem, Status, code};
+use errandry_core::agent::{self, TokenHash};
+use errandry_core::tx::Snapshot;
+use errandry_core::{Caller, Step};
+use errandry_store::system_time;
+pub use events::Feed;
+use governor::clock::Clock;
+use tokio::time::Instant;
+
+use crate::render::{self, problem};
+use crate::wake::{Topic, Watch};
+use crate::{Result, Shared, VERSION};
+
+/// With this many writes waiting, new work is refused, and the rest of the store's room is for renewals and results.
+const BUSY_BACKLOG: usize = 8192;
+
+/// An authenticated caller's handle to the hub.
+#[derive(Clone)]
+pub struct Session {
+    shared: Arc<Shared>,
+    caller: Caller,
+    credential: Option<TokenHash>,
+}
+
+impl Session {
+    pub(crate) fn new(shared: &Arc<Shared>, caller: Caller, credential: Option<TokenHash>) -> Self {
+        Self { shared: Arc::clone(shared), caller, credential }
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity { name: self.caller.name().to_string(), operator: self.caller.is_operator() }
+    }
+
+    pub async fn status(&self) -> Result<Status> {
+        let (policy, started_at) = (self.shared.settings.policy.clone(), render::time(self.shared.started_at));
+        self.read(move |snapshot, caller| {
+            caller.require_operator("see the hub's status")?;
+            let (agents, agents_online) = agent::census(snapshot, caller, system_time(), &policy)?;
+            let counts = snapshot.count_tasks()?;
+            Ok(Status {
+                version: VERSION.into(),
+                started_at,
+                agents,
+                agents_online,
+                queued: counts.queued,
+                working: counts.working,
+                input_required: counts.input_required,
+                dead_letters: counts.dead,
+                queues: snapshot.longest_queues(100)?.into_iter().map(render::queue).collect(),
+            })
+        })
+        .await
+    }
+
+    /// Tells the hub to stop, as SIGTERM does.
+    pub fn shut_down(&self) -> Result<()> {
+        self.caller.require_operator("stop the hub").map_err(problem)?;
+        self.shared.stopping.cancel();
+        Ok(())
+    }
+
+    /// Counts a request against the caller's rate.
+    fn admit(&self) -> Result<()> {
+        if self.caller.is_operator() {
+            return Ok(());
+        }
+        let throttle = &self.shared.throttle;
+        throttle.check_key(self.caller.name()).map_err(|until| {
+            let (name, limit) = (self.caller.name(), self.shared.settings.requests_per_second);
+            Problem::new(code::RATE_LIMITED, format!("{name} is over its limit of {limit} requests a second"))
+                .suggest("slow down, or have the operator raise `limits.requests_per_second`")
+                .retry_after(until.wait_time_from(throttle.clock().now()).as_secs_f64())
+        })
+    }
+
+    /// A query that counts as a request.
+    async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&mut dyn Snapshot, &Caller) -> errandry_core::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.admit()?;
+        self.read_exempt(query).await
+    }
+
+    async fn read_exempt<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&mut dyn Snapshot, &Caller) -> errandry_core::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let caller = self.caller.clone();
+        self.shared.store.read(move |snapshot| query(snapshot, &caller)).await.map_err(problem)
+    }
+
+    /// A command that counts as a request, and that a busy hub refuses.
+    async fn write<T: Send + 'static>(
+        &self,
+        rule: impl FnMut(&mut Step<'_>, &Caller) -> errandry_core::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.admit()?;
+        if self.shared.store.backlog() >= BUSY_BACKLOG {
+            return Err(Problem::new(
+                code::OVERLOADED,
+                format!("{BUSY_BACKLOG} writes are waiting, which is the limit"),
+            )
+            .suggest("send it again shortly")
+            .retry_after(1.0));
+        }
+        self.write_exempt(rule).await
+    }
+
+    async fn write_exempt<T: Send + 'static>(
+        &self,
+        mut rule: impl FnMut(&mut Step<'_>, &Caller) -> errandry_core::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let caller = self.caller.clone();
+        self.shared.store.write(move |step| rule(step, &caller)).await.map_err(problem)
+    }
+
+    /// Also watches for the loss of the caller's token.
+    fn watch(&self, topic: Topic) -> Watch {
+        self.shared.wakers.topics.watch(vec![topic, Topic::Agent(self.caller.name().clone())])
+    }
+
+    /// Waits for a wake-up. Returns false if `deadline` came first or the hub is stopping, and fails if the caller's
+    /// token has been revoked or has expired meanwhile.
+    async fn wait(&self, watch: &Watch, deadline: Instant) -> Result<bool> {
+        let woken = tokio::select! {
+            biased;
+            () = self.shared.stopping.cancelled() => return Ok(false),
+            () = tokio::time::sleep_until(deadline) => false,
+            () = watch.woken() => true,
+        };
+        self.verify().await?;
+        Ok(woken)
+    }
+
+    async fn verify(&self) -> Result<()> {
+        match self.credential {
+            Some(hash) => self.shared.wakers.credentials.verify(&self.shared.store, hash).await.map(drop),
+            None => Ok(()),
+        }
+    }
+}

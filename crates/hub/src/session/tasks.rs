@@ -1,0 +1,119 @@
+//! What a caller does with tasks.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use errandry_api::{Cancel, NewFanout, NewTask, Page, Reply, Task, TaskQuery, limits};
+use errandry_core::task::{self, Submission, TaskView};
+use errandry_core::{Caller, Step, TaskId};
+use tokio::time::Instant;
+
+use super::Session;
+use crate::wake::{Topic, Watch};
+use crate::{Result, parse, render};
+
+/// What a submission leaves to do.
+enum Submitted {
+    Answer(Box<TaskView>),
+    Wait(TaskId, Watch),
+}
+
+impl Session {
+    /// Submits a task, and waits up to `wait` for it to end or need input.
+    pub async fn submit(&self, task: NewTask, wait: Duration) -> Result<Task> {
+        self.submit_any(parse::task(task)?, wait).await
+    }
+
+    /// Submits a fan-out, and waits up to `wait` for it to end or need input.
+    pub async fn fan_out(&self, fanout: NewFanout, wait: Duration) -> Result<Task> {
+        self.submit_any(parse::fanout(fanout)?, wait).await
+    }
+
+    /// Waits up to `wait` for the task to end or need input.
+    pub async fn task(&self, id: &str, wait: Duration) -> Result<Task> {
+        let (id, deadline) = (parse::task_id(id)?, Instant::now() + wait);
+        self.admit()?;
+        let watch = self.watch(Topic::Task(id));
+        let view = match self.look(id, wait.is_zero()).await? {
+            Some(view) => view,
+            None => self.settled(id, &watch, deadline).await?,
+        };
+        Ok(render::task(view, &self.caller))
+    }
+
+    pub async fn tasks(&self, query: TaskQuery) -> Result<Page<Task>> {
+        let limit = parse::limit(query.limit)?;
+        let filter = parse::task_filter(query)?;
+        let (views, more) = self.read(move |snapshot, caller| task::list(snapshot, caller, filter, limit)).await?;
+        let tasks = views.into_iter().map(|view| render::task(view, &self.caller));
+        Ok(render::page(tasks.collect(), more, |task| &task.id))
+    }
+
+    pub async fn cancel(&self, id: &str, cancel: Cancel) -> Result<Task> {
+        let (id, reason) = (parse::task_id(id)?, cancel.reason.map(parse::message));
+        self.change(move |step, caller| Ok((task::cancel(step, caller, id, reason.as_deref())?, false))).await
+    }
+
+    /// Returns the successor.
+    pub async fn retry(&self, id: &str) -> Result<Task> {
+        let id = parse::task_id(id)?;
+        self.change(move |step, caller| task::retry(step, caller, id)).await
+    }
+
+    pub async fn reply(&self, id: &str, reply: Reply) -> Result<Task> {
+        let (id, input) = (parse::task_id(id)?, parse::json("input", reply.input, limits::DOCUMENT_BYTES)?);
+        self.change(move |step, caller| Ok((task::reply(step, caller, id, &input, reply.attempt)?, false))).await
+    }
+
+    /// Applies a rule that returns a task and whether it is a replay, and shows that task.
+    async fn change(
+        &self,
+        rule: impl Fn(&mut Step<'_>, &Caller) -> errandry_core::Result<(task::Task, bool)> + Send + 'static,
+    ) -> Result<Task> {
+        let changing = self.write(move |step, caller| {
+            let (task, replayed) = rule(step, caller)?;
+            Ok((TaskView::of(step.tx, task)?, replayed))
+        });
+        let (view, replayed) = changing.await?;
+        Ok(Task { replayed, ..render::task(view, &self.caller) })
+    }
+
+    async fn submit_any(&self, submission: Submission, wait: Duration) -> Result<Task> {
+        let deadline = Instant::now() + wait;
+        let topics = Arc::clone(&self.shared.wakers.topics);
+        let submitting = self.write(move |step, caller| {
+            let (task, replayed) = task::submit(step, caller, &submission)?;
+            let next = match wait.is_zero() || task.state.is_settled() {
+                true => Submitted::Answer(Box::new(TaskView::of(step.tx, task)?)),
+                // Watching before the commit spares a read to learn whether the task has ended since.
+                false => Submitted::Wait(task.id, topics.watch(vec![Topic::Task(task.id)])),
+            };
+            Ok((next, replayed))
+        });
+        let (next, replayed) = submitting.await?;
+        let view = match next {
+            Submitted::Answer(view) => *view,
+            Submitted::Wait(id, watch) => self.settled(id, &watch, deadline).await?,
+        };
+        Ok(Task { replayed, ..render::task(view, &self.caller) })
+    }
+
+    /// The task once it has settled, or as it is at `deadline`.
+    async fn settled(&self, id: TaskId, watch: &Watch, deadline: Instant) -> Result<TaskView> {
+        loop {
+            let woken = self.wait(watch, deadline).await?;
+            if let Some(view) = self.look(id, !woken).await? {
+                return Ok(view);
+            }
+        }
+    }
+
+    /// The task, if it has settled or is wanted `in_any_state`.
+    async fn look(&self, id: TaskId, in_any_state: bool) -> Result<Option<TaskView>> {
+        self.read_exempt(move |snapshot, caller| {
+            let task = caller.task(snapshot, id)?;
+            (in_any_state || task.state.is_settled()).then(|| TaskView::of(snapshot, task)).transpose()
+        })
+        .await
+    }
+}

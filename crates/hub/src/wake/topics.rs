@@ -1,0 +1,72 @@
+//! Waking everyone who watches a topic.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use errandry_core::{Name, TaskId};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Topic {
+    /// The task ended or needs input.
+    Task(TaskId),
+    /// The agent was changed or removed, or lost a token.
+    Agent(Name),
+    /// This instance of the agent lost a claim.
+    Instance(Name, String),
+    /// An event was logged.
+    Log,
+    /// An event was logged in the tree with this root.
+    Tree(TaskId),
+    /// An event was logged that this agent is party to.
+    Party(Name),
+}
+
+#[derive(Default)]
+pub(crate) struct Topics(Mutex<HashMap<Topic, Vec<Arc<Notify>>>>);
+
+/// Remembers a wake-up that comes while its owner is not waiting. So watch first, then look, then wait.
+pub(crate) struct Watch {
+    all: Arc<Topics>,
+    topics: Vec<Topic>,
+    pub(super) bell: Arc<Notify>,
+}
+
+impl Topics {
+    pub fn watch(self: &Arc<Self>, topics: Vec<Topic>) -> Watch {
+        let bell = Arc::new(Notify::new());
+        let mut watched = self.0.lock();
+        for topic in &topics {
+            watched.entry(topic.clone()).or_default().push(Arc::clone(&bell));
+        }
+        Watch { all: Arc::clone(self), topics, bell }
+    }
+
+    pub fn wake(&self, topics: impl IntoIterator<Item = Topic>) {
+        let watched = self.0.lock();
+        for topic in topics {
+            watched.get(&topic).into_iter().flatten().for_each(|bell| bell.notify_one());
+        }
+    }
+}
+
+impl Watch {
+    pub async fn woken(&self) {
+        self.bell.notified().await;
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let mut watched = self.all.0.lock();
+        for topic in &self.topics {
+            if let Some(bells) = watched.get_mut(topic) {
+                bells.retain(|bell| !Arc::ptr_eq(bell, &self.bell));
+                if bells.is_empty() {
+                    watched.remove(topic);
+                }
+            }
+        }
+    }
+}
