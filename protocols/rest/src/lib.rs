@@ -1,1 +1,51 @@
-//! The REST routes of errandry.
+//! The REST routes. Each one reads its request, calls the caller's [`Session`](errandry_hub::Session) and writes the
+//! reply. The OpenAPI document is made from the same handlers and types.
+//!
+//! The server puts the session into each request's extensions. A route that finds none answers 401.
+
+mod agents;
+mod claims;
+mod events;
+mod extract;
+mod files;
+mod hub;
+mod openapi;
+mod refusal;
+mod tasks;
+
+use axum::Router;
+use axum::http::{Method, Uri, header};
+use axum::routing::get;
+use bytes::Bytes;
+use errandry_api::{Problem, code};
+use errandry_hub::Hub;
+pub use refusal::Refusal;
+use utoipa_axum::router::OpenApiRouter;
+
+type Reply<T> = Result<axum::Json<T>, Refusal>;
+
+/// The paths that need no credential.
+pub const OPEN_PATHS: [&str; 2] = ["/health", "/openapi.json"];
+
+pub fn router(hub: Hub) -> Router {
+    let (router, paths) = OpenApiRouter::new()
+        .merge(agents::routes())
+        .merge(tasks::routes())
+        .merge(claims::routes())
+        .merge(files::routes())
+        .merge(events::routes())
+        .merge(hub::routes())
+        .split_for_parts();
+    let document = Bytes::from(openapi::document(paths));
+    router
+        .route("/openapi.json", get(async || ([(header::CONTENT_TYPE, "application/json")], document)))
+        .method_not_allowed_fallback(async |method: Method, uri: Uri| {
+            no_route(code::METHOD_NOT_ALLOWED, format!("{} does not take {method}", uri.path()))
+        })
+        .fallback(async |uri: Uri| no_route(code::NOT_FOUND, format!("there is no route {}", uri.path())))
+        .with_state(hub)
+}
+
+fn no_route(code: &str, detail: String) -> Refusal {
+    Problem::new(code, detail).suggest("/openapi.json lists the routes").into()
+}

@@ -6,6 +6,7 @@ mod bench;
 mod completions;
 mod demo;
 mod events;
+mod serve;
 mod status;
 mod stop;
 mod task;
@@ -44,6 +45,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Demo),
+    Serve(serve::Serve),
     Work(work::Work),
     Ask(Box<ask::Ask>),
     Task(task::Tasks),
@@ -61,6 +63,7 @@ impl Cli {
         let Self { command, json, connection } = self;
         match command {
             Command::Demo(demo) => block_on(1, demo.run(json)),
+            Command::Serve(serve) => block_on(serve::threads(), serve.run(&connection)),
             // A second thread keeps claims renewed while a large output is being encoded.
             Command::Work(work) => block_on(2, work.run(&connection)),
             Command::Ask(ask) => block_on(1, ask.run(&connection, json)),

@@ -1,0 +1,149 @@
+//! The settings file.
+
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::{Path, PathBuf};
+
+use errandry_hub::{Policy, Settings, Span};
+use serde::Deserialize;
+
+use crate::ServeError;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    pub listen: Option<String>,
+    pub public_url: Option<String>,
+    pub allowed_hosts: Vec<String>,
+    pub insecure_http: bool,
+    pub tls: Option<Tls>,
+    tasks: Tasks,
+    presence: Presence,
+    retention: Retention,
+    limits: Limits,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Tls {
+    pub cert: PathBuf,
+    pub key: PathBuf,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Tasks {
+    claim_seconds: Option<Length<1000, 100>>,
+    attempt_timeout_seconds: Option<Length<1000, 1>>,
+    max_retries: Option<u16>,
+    retry_backoff_seconds: Option<Length<1000, 0>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Presence {
+    timeout_seconds: Option<Length<1000, 1000>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Retention {
+    days: Option<Length<86_400_000, 500>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Limits {
+    queue_length: Option<NonZeroU64>,
+    requests_per_second: Option<NonZeroU32>,
+    file_bytes: Option<u64>,
+}
+
+/// A number of units of `UNIT` milliseconds, that comes to at least `LEAST`. It is checked while it is read, so that
+/// the error has the line.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "f64")]
+struct Length<const UNIT: i64, const LEAST: i64>(Span);
+
+impl<const UNIT: i64, const LEAST: i64> TryFrom<f64> for Length<UNIT, LEAST> {
+    type Error = String;
+
+    fn try_from(units: f64) -> Result<Self, String> {
+        let (least, most) = (LEAST as f64 / UNIT as f64, Span::days(36_500).0 as f64 / UNIT as f64);
+        if (least..=most).contains(&units) {
+            return Ok(Self(Span((units * UNIT as f64).round() as i64)));
+        }
+        Err(format!("it must come to between {} and 100 years", Span(LEAST)))
+    }
+}
+
+impl Config {
+    /// The paths in the file are relative to its folder.
+    pub fn load(path: &Path) -> Result<Self, ServeError> {
+        let fault = |fault: String| ServeError::Config { path: path.into(), fault };
+        let bytes = std::fs::read(path).map_err(|error| fault(error.to_string()))?;
+        let mut config = Self::parse(&bytes).map_err(fault)?;
+        if let (Some(tls), Some(folder)) = (&mut config.tls, path.parent()) {
+            *tls = Tls { cert: folder.join(&tls.cert), key: folder.join(&tls.key) };
+        }
+        Ok(config)
+    }
+
+    fn parse(bytes: &[u8]) -> Result<Self, String> {
+        // Windows PowerShell saves UTF-16, and Notepad a byte order mark.
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+        if malformed {
+            return Err("it is not UTF-8 text; save it as that".into());
+        }
+        toml::from_str(&text).map_err(|error| error.to_string().trim_end().into())
+    }
+
+    pub fn settings(&self) -> Settings {
+        let Self { tasks, presence, retention, limits, .. } = self;
+        let Settings { policy, requests_per_second, file_bytes } = Settings::default();
+        let policy = Policy {
+            claim: tasks.claim_seconds.as_ref().map_or(policy.claim, |length| length.0),
+            attempt_timeout: tasks.attempt_timeout_seconds.as_ref().map_or(policy.attempt_timeout, |length| length.0),
+            max_retries: tasks.max_retries.map_or(policy.max_retries, u32::from),
+            retry_backoff: tasks.retry_backoff_seconds.as_ref().map_or(policy.retry_backoff, |length| length.0),
+            presence: presence.timeout_seconds.as_ref().map_or(policy.presence, |length| length.0),
+            retention: retention.days.as_ref().map_or(policy.retention, |length| length.0),
+            queue_length: limits.queue_length.map_or(policy.queue_length, u64::from),
+        };
+        Settings {
+            policy,
+            requests_per_second: limits.requests_per_second.unwrap_or(requests_per_second),
+            file_bytes: limits.file_bytes.unwrap_or(file_bytes),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_as_editors_save_them_read_alike() {
+        let text = "[tasks]\r\nclaim_seconds = 2\r\n[retention]\r\ndays = 0.5\r\n";
+        let marked = format!("\u{feff}{text}");
+        let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [text.as_bytes(), marked.as_bytes(), &utf16] {
+            let policy = Config::parse(bytes).unwrap().settings().policy;
+            assert_eq!((policy.claim, policy.retention), (Span::seconds(2), Span::seconds(43_200)));
+        }
+    }
+
+    #[test]
+    fn a_mistake_is_shown_with_its_line() {
+        let misspelt = Config::parse(b"[tasks]\nclaim_secs = 2").unwrap_err();
+        assert!(misspelt.contains("line 2") && misspelt.contains("`claim_seconds`"), "{misspelt}");
+        let negative = Config::parse(b"\n[retention]\ndays = -1").unwrap_err();
+        assert!(negative.contains("line 3") && negative.contains("between"), "{negative}");
+    }
+
+    #[test]
+    fn the_manual_shows_the_real_defaults() {
+        let manual = include_str!("../../../docs/running.md");
+        let example = manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+        assert_eq!(Config::parse(example.as_bytes()).unwrap().settings(), Settings::default());
+    }
+}

@@ -1,0 +1,103 @@
+//! The flags of `serve`, joined with the settings file and checked for safety.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+
+use errandry_hub::Settings;
+use url::Url;
+
+use crate::config::{Config, Tls};
+use crate::{DataFolder, ServeError};
+
+const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
+
+/// How to serve. What is set here overrules the settings file.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub data: DataFolder,
+    pub config: Option<PathBuf>,
+    /// A host and a port. Port 0 takes a free one.
+    pub listen: Option<String>,
+    /// The address by which callers reach the hub through a proxy.
+    pub public_url: Option<String>,
+    /// The PEM files of the certificate chain and of its key.
+    pub tls: Option<(PathBuf, PathBuf)>,
+    pub insecure_http: bool,
+    pub no_auth: bool,
+}
+
+/// Options that hold together.
+pub(crate) struct Plan {
+    pub address: SocketAddr,
+    /// The host as it was given, if it is a name.
+    pub host_name: Option<String>,
+    pub public_url: Option<Url>,
+    pub allowed_hosts: Vec<String>,
+    pub tls: Option<Tls>,
+    pub no_auth: bool,
+    pub settings: Settings,
+}
+
+impl Options {
+    pub(crate) fn plan(&self) -> Result<Plan, ServeError> {
+        let config = self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+        let listen = self.listen.as_deref().or(config.listen.as_deref()).unwrap_or(DEFAULT_LISTEN);
+        let plan = Plan {
+            address: resolve(listen)?,
+            host_name: listen.parse::<SocketAddr>().err().and(listen.rsplit_once(':')).map(|(host, _)| host.into()),
+            public_url: self.public_url.as_deref().or(config.public_url.as_deref()).map(public_url).transpose()?,
+            tls: self.tls.clone().map(|(cert, key)| Tls { cert, key }).or(config.tls.clone()),
+            no_auth: self.no_auth,
+            settings: config.settings(),
+            allowed_hosts: config.allowed_hosts,
+        };
+        let exposed = !plan.address.ip().is_loopback();
+        let fault = if plan.no_auth && exposed {
+            format!("--no-auth works on loopback only, and {listen} is not that. Leave it out, or listen on 127.0.0.1")
+        } else if plan.no_auth && (plan.public_url.is_some() || !plan.allowed_hosts.is_empty()) {
+            "--no-auth does not go with --public-url or `allowed_hosts`: anyone who reached the proxy would be the operator".into()
+        } else if exposed && plan.tls.is_none() && !(self.insecure_http || config.insecure_http) {
+            format!(
+                "{listen} is not loopback, so tokens would cross the network in the clear. Give --tls-cert and \
+                 --tls-key, or --insecure-http if something else secures the network"
+            )
+        } else {
+            return Ok(plan);
+        };
+        Err(ServeError::Usage(fault))
+    }
+}
+
+impl Plan {
+    /// The URL by which commands on this machine reach the hub, once it is bound to `address`.
+    pub fn local_url(&self, mut address: SocketAddr) -> String {
+        // A certificate is for the public name.
+        if let (Some(_), Some(url)) = (&self.tls, &self.public_url) {
+            return url.as_str().trim_end_matches('/').into();
+        }
+        match address {
+            SocketAddr::V4(_) if address.ip().is_unspecified() => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+            SocketAddr::V6(_) if address.ip().is_unspecified() => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+            _ => {}
+        }
+        match (&self.tls, &self.host_name) {
+            (Some(_), Some(name)) => format!("https://{name}:{}", address.port()),
+            (Some(_), None) => format!("https://{address}"),
+            (None, _) => format!("http://{address}"),
+        }
+    }
+}
+
+/// IPv4 is preferred, since that is what most clients try first for `localhost`.
+fn resolve(listen: &str) -> Result<SocketAddr, ServeError> {
+    let usage =
+        |fault| ServeError::Usage(format!("cannot listen on {listen:?}: {fault}. Write it like {DEFAULT_LISTEN}"));
+    let addresses = listen.to_socket_addrs().map_err(|error| usage(error.to_string()))?;
+    addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| usage("the name has no address".into()))
+}
+
+fn public_url(text: &str) -> Result<Url, ServeError> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
+        ServeError::Usage(format!("the public URL {text:?} is not valid. Write it like https://hub.example.com"))
+    })
+}

@@ -1,0 +1,111 @@
+//! A hub's life, from taking its data folder to giving it up.
+
+use std::fs::{File, TryLockError};
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::middleware;
+use errandry_api::NewToken;
+use errandry_hub::{Hub, VERSION};
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::gate::{self, Gate};
+use crate::{DataFolder, Options, ServeError, connections, folder, read_value, tls, write_value};
+
+/// Runs a hub until SIGTERM, SIGINT or the operator stops it.
+pub async fn serve(options: Options) -> Result<(), ServeError> {
+    let _ = tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).log_internal_errors(false).try_init();
+    let (plan, data) = (options.plan()?, &options.data);
+    let tls = plan.tls.as_ref().map(tls::acceptor).transpose()?;
+    let stop_signal = stop_signal().map_err(ServeError::Signals)?;
+    allow_many_connections();
+
+    let _lock = lock(data).await?;
+    let (listener, address) =
+        listen(plan.address).map_err(|cause| ServeError::Listen { address: plan.address.to_string(), cause })?;
+    let hub = Hub::open(&data.database(), plan.settings.clone()).await?;
+    let gate = Arc::new(Gate::new(hub.clone(), &plan));
+    let router = errandry_rest::router(hub.clone()).layer(middleware::from_fn_with_state(gate, gate::admit));
+
+    keep_operator_token(&hub, data).await?;
+    let url = plan.local_url(address);
+    if read_value(&data.address()).ok().flatten().as_ref() != Some(&url) {
+        write_value(&data.address(), &url).map_err(ServeError::file(data.address()))?;
+    }
+    tracing::info!("errandry {VERSION} is listening on {url}, with its data in {}", data.path().display());
+    if plan.no_auth {
+        tracing::warn!("authentication is off: every program on this machine is the operator");
+    }
+
+    let signalled = hub.clone();
+    tokio::spawn(async move {
+        stop_signal.await;
+        signalled.stop();
+    });
+    connections::accept(listener, tls, router, &hub).await;
+    hub.close().await;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    // Unheard, this signal would kill the hub at a limit on file size. Heard, the write fails as on a full disk.
+    let _ = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+/// Each waiting worker holds a connection, and the usual soft limit is 1,024 files.
+fn allow_many_connections() {
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+}
+
+/// The system releases the lock however the hub ends. It is tried for a moment, because a hub that was just killed, or
+/// a command that only looks, may still have it.
+async fn lock(data: &DataFolder) -> Result<File, ServeError> {
+    folder::create_private(data.path()).map_err(ServeError::file(data.path()))?;
+    let file = folder::open_private(&data.lock_file()).map_err(ServeError::file(data.lock_file()))?;
+    for _ in 0..25 {
+        match file.try_lock() {
+            // SQLite gives its side files the mode of the database, which must not be open to other users.
+            Ok(()) => {
+                return folder::open_private(&data.database()).map(|_| file).map_err(ServeError::file(data.database()));
+            }
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(20)).await,
+            Err(TryLockError::Error(cause)) => return Err(ServeError::File { path: data.lock_file(), cause }),
+        }
+    }
+    let at = read_value(&data.address()).ok().flatten().map(|url| format!(" at {url}")).unwrap_or_default();
+    Err(ServeError::FolderInUse { folder: data.path().into(), at })
+}
+
+/// With a long queue, since every worker comes back at once after a restart.
+fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    let listener = socket.listen(4096)?;
+    listener.local_addr().map(|address| (listener, address))
+}
+
+/// Makes a new token whenever the file does not hold one that works, so the operator is never locked out.
+async fn keep_operator_token(hub: &Hub, data: &DataFolder) -> Result<(), ServeError> {
+    let path = data.operator_token();
+    if let Some(secret) = read_value(&path).map_err(ServeError::file(&path))?
+        && hub.authenticate(&secret).await.is_ok_and(|session| session.identity().operator)
+    {
+        return Ok(());
+    }
+    let token = hub.operator().create_token("operator", NewToken::default()).await.map_err(ServeError::Token)?;
+    write_value(&path, &token.token.unwrap_or_default()).map_err(ServeError::file(&path))
+}

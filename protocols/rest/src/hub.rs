@@ -1,0 +1,49 @@
+//! The hub itself.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use errandry_api::{Health, Identity, Status};
+use errandry_hub::Hub;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::extract::Caller;
+use crate::{Refusal, Reply};
+
+pub fn routes() -> OpenApiRouter<Hub> {
+    OpenApiRouter::new()
+        .routes(routes!(health))
+        .routes(routes!(status))
+        .routes(routes!(whoami))
+        .routes(routes!(shut_down))
+}
+
+/// Whether the hub can store work
+#[utoipa::path(get, path = "/health", tag = "hub", security(()), responses(
+    (status = OK, description = "It can", body = Health),
+    (status = SERVICE_UNAVAILABLE, description = "It cannot, and `detail` says why", body = Health),
+))]
+async fn health(State(hub): State<Hub>) -> (StatusCode, Json<Health>) {
+    let health = hub.health().await;
+    (if health.detail.is_none() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(health))
+}
+
+/// Count agents, tasks and queues
+#[utoipa::path(get, path = "/v1/status", tag = "hub", responses((status = OK, description = "The counts", body = Status)))]
+async fn status(Caller(session): Caller) -> Reply<Status> {
+    Ok(Json(session.status().await?))
+}
+
+/// Who the credential names
+#[utoipa::path(get, path = "/v1/whoami", tag = "hub", responses((status = OK, description = "The caller", body = Identity)))]
+async fn whoami(Caller(session): Caller) -> Json<Identity> {
+    Json(session.identity())
+}
+
+/// Stop the hub
+#[utoipa::path(post, path = "/v1/shutdown", tag = "hub", responses((status = ACCEPTED, description = "It is stopping")))]
+async fn shut_down(Caller(session): Caller) -> Result<StatusCode, Refusal> {
+    session.shut_down()?;
+    Ok(StatusCode::ACCEPTED)
+}
