@@ -1,0 +1,14 @@
+//! The conformance suite and the simulation: core's rules on a real database, on virtual time.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod agents;
+mod atomicity;
+mod children;
+mod claims;
+mod fanouts;
+mod keys;
+mod pacing;
+mod retention;
+mod simulation;
+mod tasks;
+mod world;

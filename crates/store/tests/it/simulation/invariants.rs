@@ -1,0 +1,165 @@
+//! What must be true after every step, judged from the store's contents and from what callers were told.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use errandry_core::event::EventFilter;
+use errandry_core::task::{AttemptOutcome, Route, State, Task, TaskFilter};
+use errandry_core::{Json, Span, TaskId, Time};
+
+use crate::world::{World, name};
+
+/// beta's rate.
+pub const RATE: (u32, Span) = (4, Span::seconds(3));
+
+/// What a step's caller was told.
+pub enum Told {
+    Stored(TaskId),
+    Claimed { worker: &'static str, at: Time, claims: Vec<(TaskId, u32)> },
+    Accepted { id: TaskId, attempt: u32, output: Json },
+    TimersRan,
+}
+
+#[derive(Default)]
+pub struct Checker {
+    /// As of the last check.
+    pub tasks: BTreeMap<TaskId, Task>,
+    /// The event types, error codes and other cases that the run has come to.
+    pub reached: BTreeSet<String>,
+    handed_out: BTreeSet<(TaskId, u32)>,
+    accepted: BTreeSet<TaskId>,
+    beta_starts: Vec<Time>,
+    endings: BTreeSet<TaskId>,
+    cursor: u64,
+}
+
+impl Checker {
+    pub fn open_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.values().filter(|task| !task.state.is_final())
+    }
+
+    pub fn check(&mut self, world: &World, told: Vec<Told>) {
+        let all = world.read(|snapshot| Ok(snapshot.find_tasks(&TaskFilter::default(), 100_000)?)).unwrap();
+        let before = std::mem::replace(&mut self.tasks, all.into_iter().map(|task| (task.id, task)).collect());
+        self.check_log(world);
+        self.check_changes(world, &before);
+        self.check_queues(world);
+        for task in self.tasks.values() {
+            self.check_shape(task);
+            self.check_tree(task);
+        }
+        let keys: Vec<_> = self.tasks.values().filter_map(|task| task.key.as_ref()).collect();
+        let distinct: BTreeSet<_> = keys.iter().map(|key| (&key.scope, &key.text, key.ordinal)).collect();
+        assert_eq!(distinct.len(), keys.len(), "two tasks have one key");
+        told.into_iter().for_each(|told| self.check_told(world, told));
+    }
+
+    /// The log has no gap, and one ending for each task that has ended.
+    fn check_log(&mut self, world: &World) {
+        for (position, event) in
+            world.events(EventFilter { after: Some(self.cursor), ..EventFilter::default() }).unwrap()
+        {
+            assert_eq!(position, self.cursor + 1);
+            self.cursor = position;
+            if let (Some(id), "task.completed" | "task.failed" | "task.canceled") = (event.task, event.kind.as_str()) {
+                assert!(self.endings.insert(id), "task {id} ended twice");
+                assert_eq!(event.kind, format!("task.{}", self.tasks[&id].state.as_str()));
+            }
+            self.reached.insert(event.kind);
+        }
+    }
+
+    /// Nothing is lost before its time, an outcome never changes, and neither does a deadline.
+    fn check_changes(&mut self, world: &World, before: &BTreeMap<TaskId, Task>) {
+        for old in before.values() {
+            let Some(new) = self.tasks.get(&old.id) else {
+                let finished_at = before[&old.root()].finished_at.expect("an unfinished tree was removed");
+                assert!(finished_at + world.policy.retention < world.now());
+                self.reached.insert("pruned".into());
+                continue;
+            };
+            assert_eq!(old.deadline_at, new.deadline_at);
+            assert!(old.attempt_number() <= new.attempt_number());
+            if old.state.is_final() {
+                assert_eq!(
+                    (old.state, &old.error, old.finished_at, &old.attempt, &old.tally),
+                    (new.state, &new.error, new.finished_at, &new.attempt, &new.tally)
+                );
+            }
+            let is_fallback = new.branch.as_ref().is_some_and(|seat| seat.is_fallback);
+            let cases = [("dead", new.dead), ("successor", new.retry_of.is_some()), ("fallback", is_fallback)];
+            self.reached.extend(cases.iter().filter(|(_, holds)| *holds).map(|(case, _)| (*case).to_owned()));
+            self.reached.extend(new.error.iter().map(|error| error.code.clone()));
+        }
+    }
+
+    /// The store's counts of its queues are those of the tasks.
+    fn check_queues(&self, world: &World) {
+        let mut lengths = BTreeMap::new();
+        for route in self.tasks.values().filter_map(Task::queue) {
+            *lengths.entry(route.key()).or_insert(0) += 1;
+        }
+        let stored = world.read(|snapshot| Ok(snapshot.longest_queues(1000)?)).unwrap();
+        assert_eq!(
+            stored.iter().map(|(route, length)| (Route::key(route), *length)).collect::<BTreeMap<_, _>>(),
+            lengths
+        );
+    }
+
+    fn check_shape(&self, task: &Task) {
+        let is_final = task.state.is_final();
+        assert_eq!(is_final, task.finished_at.is_some(), "{task:#?}");
+        assert_eq!(is_final, self.endings.contains(&task.id), "{task:#?}");
+        assert_eq!(task.error.is_some(), matches!(task.state, State::Failed | State::Canceled), "{task:#?}");
+        assert_eq!(task.holder().is_some(), task.state == State::Working && task.tally.is_none(), "{task:#?}");
+        assert!(task.failures <= task.max_retries + u32::from(is_final), "{task:#?}");
+        assert!(!task.dead || task.state == State::Failed && task.failures > task.max_retries, "{task:#?}");
+        if task.state == State::Completed && task.tally.is_none() {
+            assert_eq!(task.attempt.as_ref().unwrap().outcome, Some(AttemptOutcome::Completed));
+            assert!(task.deadline_at.is_none_or(|deadline| task.finished_at < Some(deadline)), "{task:#?}");
+        }
+    }
+
+    fn check_tree(&self, task: &Task) {
+        if let Some(parent) = task.parent.map(|parent| &self.tasks[&parent.id]) {
+            assert!(task.state.is_final() || !parent.state.is_final(), "{task:#?} outlives its parent");
+            assert!(parent.deadline_at.is_none_or(|limit| task.deadline_at.is_some_and(|own| own <= limit)));
+        }
+        if let (Some(Route::Can { except, .. }), Some(holder)) = (&task.route, task.holder()) {
+            assert!(!except.contains(&holder.agent));
+        }
+        let Some(tally) = &task.tally else { return };
+        let legs: Vec<_> =
+            self.tasks.values().filter(|leg| leg.parent.is_some_and(|parent| parent.id == task.id)).collect();
+        let count = |wanted: fn(State) -> bool| legs.iter().filter(|leg| wanted(leg.state)).count() as u32;
+        assert_eq!(tally.succeeded, count(|state| state == State::Completed));
+        if !task.state.is_final() {
+            assert_eq!(count(|state| !state.is_final()), tally.branches - tally.succeeded - tally.lost);
+            assert_eq!(task.state == State::InputRequired, count(|state| state == State::InputRequired) > 0);
+        }
+    }
+
+    fn check_told(&mut self, world: &World, told: Told) {
+        match told {
+            Told::Stored(id) => assert!(self.tasks.contains_key(&id)),
+            Told::Accepted { id, attempt, output } => {
+                assert!(self.accepted.insert(id), "two outputs were accepted for task {id}");
+                assert_eq!((self.tasks[&id].attempt_number(), world.view(id).output), (attempt, Some(output)));
+            }
+            Told::TimersRan => {
+                let overdue = self.open_tasks().find(|task| task.due_at().is_some_and(|due| due <= world.now()));
+                assert_eq!(overdue, None);
+            }
+            Told::Claimed { worker, at, claims } => {
+                assert!(claims.iter().all(|claim| self.handed_out.insert(*claim)), "an attempt was handed out twice");
+                let holds = |task: &&Task| task.holder().is_some_and(|held| held.agent == name(worker));
+                if worker == "alpha" && !claims.is_empty() {
+                    assert!(self.tasks.values().filter(holds).count() <= 2);
+                }
+                if worker == "beta" {
+                    self.beta_starts.extend(claims.iter().map(|_| at));
+                    assert!(self.beta_starts.iter().filter(|start| at - **start <= RATE.1).count() <= RATE.0 as usize);
+                }
+            }
+        }
+    }
+}
