@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use errandry_api::{Cancel, NewFanout, NewTask, Page, Reply, Task, TaskQuery};
+use errandry_api::{Cancel, Json, NewFanout, NewTask, Page, Reply, Task, TaskQuery};
 use reqwest::Method;
 
 use crate::request::fresh_key;
@@ -61,11 +61,13 @@ impl Client {
     }
 
     /// Answers the question that `task` shows. If it has since asked another, the hub refuses the answer.
-    pub async fn reply(&self, task: &Task, input: errandry_api::Json) -> Result<Task> {
-        // A fan-out has no attempts of its own: the question is a branch's.
+    pub async fn reply(&self, task: &Task, input: Json) -> Result<Task> {
+        // Sent to a fan-out, a reply that is repeated could answer the next branch's question too.
         let branch = task.branches.iter().find(|branch| Some(&branch.name) == task.question_branch.as_ref());
-        let reply = Reply { input, attempt: Some(branch.map_or(task.attempt, |branch| branch.attempt)) };
-        self.request(Method::POST, &["v1", "tasks", &task.id, "reply"])?.json(&reply)?.reply().await
+        let (id, attempt) = branch.map_or((&task.id, task.attempt), |branch| (&branch.task, branch.attempt));
+        let reply = Reply { input, attempt: Some(attempt) };
+        let answered = self.request(Method::POST, &["v1", "tasks", id, "reply"])?.json(&reply)?.reply().await?;
+        if branch.is_some() { self.task(&task.id).await } else { Ok(answered) }
     }
 }
 
