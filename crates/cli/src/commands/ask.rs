@@ -28,7 +28,7 @@ Examples:
   errandry ask --can ocr --file scan.pdf --key scan-17 --label scans --detach \"Read this\"
 
 Ctrl-C cancels the task, unless it has a --key or is a child task.
-Exit codes: 0 done, 1 failed or refused, 2 usage, 3 partial result, 4 not finished, 5 hub unreachable.";
+Exit codes: 0 done, 1 failed, 2 usage, 3 partial result, 4 not finished, 5 hub unreachable.";
 
 /// Give a task to one agent or several, and print the answers
 #[derive(clap::Args)]

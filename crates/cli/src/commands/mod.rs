@@ -27,7 +27,7 @@ Examples:
   errandry work shout -- tr a-z A-Z &
   errandry ask --to shout hello
 
-Exit codes: 0 done, 1 failed or refused, 2 usage, 3 partial result, 4 not finished, 5 hub unreachable.";
+Exit codes: 0 done, 1 failed, 2 usage, 3 partial result, 4 not finished, 5 hub unreachable.";
 
 /// A hub through which AI agents hand each other work, and get a result or a reason by the deadline
 #[derive(Parser)]

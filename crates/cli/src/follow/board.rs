@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use console::style;
-use errandry_client::api::{Event, EventQuery, Progress, Step, Task, TaskError};
+use errandry_client::api::{Event, EventQuery, Progress, Step, Task};
 use errandry_client::{Client, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -79,13 +79,9 @@ impl Board {
 impl Line {
     /// Returns whether the change is worth a line of its own. That of a lone task's end is not: its outcome follows.
     fn apply(&mut self, event: &Event, alone: bool) -> bool {
-        #[derive(serde::Deserialize)]
-        struct Reason {
-            error: TaskError,
-        }
-        let reason = || event.data.decode::<Reason>().map(|data| format!(": {}", data.error)).unwrap_or_default();
+        let reason = || reason(event).unwrap_or_default();
         let (text, ending, newsworthy) = match event.kind.as_str() {
-            "task.claimed" => {
+            "task.claimed" | "task.resumed" => {
                 if let Some(agent) = event.agent.as_ref().filter(|_| alone) {
                     self.name = escape::line(agent, NAME_LENGTH);
                 }
@@ -127,6 +123,11 @@ impl Line {
         bar.set_prefix(format!("{:width$}", self.name));
         bar.set_message(self.text.clone());
     }
+}
+
+fn reason(event: &Event) -> Option<String> {
+    let data: serde_json::Value = event.data.decode().ok()?;
+    Some(format!(": {}: {}", data["error"]["code"].as_str()?, data["error"]["message"].as_str()?))
 }
 
 /// Such as `40% (step 2 of 5) reading the diff`.

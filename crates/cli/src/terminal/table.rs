@@ -52,6 +52,7 @@ pub fn columns(texts: &[(String, String)]) -> Result<bool> {
     let mut table = Table::new();
     table
         .load_style(UTF8_FULL_CONDENSED.with_rounded_corners().with_solid_inner_borders())
+        .set_width((share * texts.len() + 1) as u16)
         .set_content_arrangement(ContentArrangement::Dynamic)
         .set_header(texts.iter().map(|(title, _)| escape::line(title, CELL_LENGTH)))
         .add_row(texts.iter().map(|(_, text)| escape::text(text.trim_end()).replace('\t', "    ")))

@@ -29,7 +29,7 @@ Both answers outlived the crash, no command ran twice, and the gap has its reaso
   errandry work alpha --can review -- claude -p &
   git diff | errandry ask --can review --all --deadline 3m \"Review this diff\" -";
 
-/// Watch a fan-out survive a hub crash and a stuck worker. It needs nothing, and leaves nothing
+/// Watch a fan-out survive a hub crash and a stuck worker, with nothing to set up
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  errandry demo")]
 pub struct Demo {
