@@ -1,0 +1,19 @@
+//! Tests of the real binary: hubs, workers and callers as processes, each test in a folder of its own.
+
+#![allow(clippy::unwrap_used, reason = "in a test, a panic is the report")]
+
+mod harness;
+
+mod ask;
+mod batch;
+mod children;
+mod commands;
+mod connection;
+mod fanouts;
+mod hub_crash;
+mod management;
+mod scratch;
+mod sdk;
+mod terminal;
+mod worker_loss;
+mod worker_signals;
