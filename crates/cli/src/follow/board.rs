@@ -44,7 +44,7 @@ impl Board {
         }
     }
 
-    /// Shows events until the task ends or asks. The live lines go when this does.
+    /// Shows events until the task ends. The live lines go when this future does, and another call goes on from there.
     pub async fn show(&mut self, client: &Client) -> Result<()> {
         let width = self.lines.iter().map(|line| line.name.chars().count()).max().unwrap_or(0);
         let live = !LIVE.is_hidden();
