@@ -33,9 +33,7 @@ pub async fn serve(options: Options) -> Result<(), ServeError> {
 
     keep_operator_token(&hub, data).await?;
     let url = plan.local_url(address);
-    if read_value(&data.address()).ok().flatten().as_ref() != Some(&url) {
-        write_value(&data.address(), &url).map_err(ServeError::file(data.address()))?;
-    }
+    write_value(&data.address(), &url).map_err(ServeError::file(data.address()))?;
     tracing::info!("errandry {VERSION} is listening on {url}, with its data in {}", data.path().display());
     if plan.no_auth {
         tracing::warn!("authentication is off: every program on this machine is the operator");
