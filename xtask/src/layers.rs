@@ -1,0 +1,53 @@
+//! Holds each crate to the dependencies that ARCHITECTURE.md gives it.
+
+use anyhow::{Result, ensure};
+use cargo_metadata::{DependencyKind, MetadataCommand};
+
+/// Each crate, and those of the workspace that it may use.
+const LAYERS: &[(&str, &[&str])] = &[
+    ("errandry", &["server", "client"]),
+    ("server", &["rest", "hub", "api"]),
+    ("rest", &["hub", "api"]),
+    ("hub", &["store", "core", "worker", "api"]),
+    ("store", &["core"]),
+    ("core", &[]),
+    ("client", &["worker", "api"]),
+    ("worker", &["api"]),
+    ("api", &[]),
+    ("xtask", &[]),
+];
+
+/// All that core may use from outside. None of it brings SQL, async, a clock or a protocol.
+const CORE_LIBRARIES: &[&str] = &["hex", "serde", "serde_json", "sha2", "strsim", "thiserror", "uuid"];
+
+pub fn check() -> Result<()> {
+    let mut faults = Vec::new();
+    for package in MetadataCommand::new().no_deps().exec()?.packages {
+        let name = package.name.trim_start_matches("errandry-");
+        for dependency in package.dependencies.iter().filter(|dependency| dependency.kind == DependencyKind::Normal) {
+            if !may_use(name, &dependency.name) {
+                faults.push(format!("{} uses {}", package.name, dependency.name));
+            }
+        }
+    }
+    ensure!(faults.is_empty(), "against the layers in ARCHITECTURE.md and xtask/src/layers.rs: {}", faults.join("; "));
+    Ok(())
+}
+
+fn may_use(user: &str, dependency: &str) -> bool {
+    match dependency.strip_prefix("errandry-") {
+        Some(used) => LAYERS.iter().any(|(name, allowed)| *name == user && allowed.contains(&used)),
+        None => user != "core" || CORE_LIBRARIES.contains(&dependency),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::may_use;
+
+    #[test]
+    fn the_agents_side_cannot_reach_into_the_hub_nor_core_out_of_itself() {
+        assert!(may_use("client", "errandry-worker") && may_use("store", "tokio"));
+        assert!(!may_use("client", "errandry-core") && !may_use("core", "tokio") && !may_use("new", "errandry-hub"));
+    }
+}
