@@ -58,7 +58,8 @@ impl Gate {
         let refuse = |detail: String, suggestion| Err(Problem::new(code::UNTRUSTED_ORIGIN, detail).suggest(suggestion));
         let text = |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
         let host = text(header::HOST).unwrap_or_default();
-        if !self.is_own_host(&host) {
+        // A browser always sends a Host. A load balancer's health check may not.
+        if headers.contains_key(header::HOST) && !self.is_own_host(&host) {
             let suggestion = "start the hub with --public-url, or add the name to `allowed_hosts` in its settings";
             return refuse(format!("this hub does not answer to the Host {host:?}"), suggestion);
         }

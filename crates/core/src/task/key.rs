@@ -136,9 +136,11 @@ struct Identity<'a> {
     targets: Vec<String>,
     tools: Vec<&'a Option<String>>,
     inputs: Vec<Option<&'a Json>>,
-    /// By name and hash, since a script that runs again uploads its files again.
-    files: Vec<Option<Vec<(String, Option<String>)>>>,
+    files: Vec<Option<Contents>>,
 }
+
+/// Files by name and hash, since a script that runs again uploads its files again.
+type Contents = Vec<(String, Option<String>)>;
 
 impl<'a> Identity<'a> {
     fn of(reads: &mut dyn Reads, request: &'a Request, input: &'a Json) -> Result<Self> {
@@ -174,7 +176,7 @@ impl<'a> Identity<'a> {
     }
 }
 
-fn contents(reads: &mut dyn Reads, ids: &[FileId]) -> Result<Vec<(String, Option<String>)>> {
+fn contents(reads: &mut dyn Reads, ids: &[FileId]) -> Result<Contents> {
     let mut files = Vec::new();
     for id in ids {
         files.extend(reads.file(*id)?.map(|file| (file.name, file.sha256)));
