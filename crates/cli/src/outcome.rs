@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use errandry_client::Client;
-use errandry_client::api::{BranchResult, FanoutOutput, FanoutStatus, FileInfo, Json, Task, TaskState};
+use errandry_client::api::{BranchResult, FanoutOutput, FanoutStatus, FileInfo, Json, Task, TaskState, code};
 
 use crate::exit::Exit;
 use crate::terminal::{self, escape};
@@ -118,7 +118,10 @@ fn explain(task: &Task) {
             terminal::note(&format!("The task is still {}. Go on waiting with `errandry task wait {id}`.", task.state));
         }
         (state, error) => {
-            let reason = error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
+            let reason = error.as_ref().map_or_else(String::new, |error| match error.code.as_str() {
+                code::CANCELED => format!(": {}", error.message),
+                _ => format!(": {error}"),
+            });
             let own = error.as_ref().and_then(|error| error.suggestion.as_ref()).map(|advice| format!("{advice}\n"));
             let advice = format!("{}Run it again with `errandry task retry {id}`.", own.unwrap_or_default());
             let ending = if state == TaskState::Canceled { "was canceled" } else { "failed" };

@@ -79,7 +79,8 @@ pub fn prompt(text: &str) {
 
 pub fn error(message: &str, advice: Option<&str>) {
     let label = style("error:").for_stderr().red().bold();
-    let advice = advice.map(|advice| escape::text(advice) + "\n").unwrap_or_default();
+    let hint = |line| format!("{} {}\n", style(" hint:").for_stderr().bold(), escape::text(line));
+    let advice: String = advice.unwrap_or_default().lines().map(hint).collect();
     write_aside(&format!("{label} {}\n{advice}", escape::text(message)));
 }
 

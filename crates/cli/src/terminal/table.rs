@@ -10,7 +10,7 @@ use console::{Term, measure_text_width, style, truncate_str};
 use super::{escape, write};
 
 /// The most characters in one cell of a list.
-const CELL_LENGTH: usize = 100;
+const CELL_LENGTH: usize = 300;
 /// The least that the last column of a list is cut to.
 const NARROWEST_LAST: usize = 24;
 /// The narrowest column in which an answer can still be read.

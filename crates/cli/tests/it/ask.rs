@@ -146,6 +146,7 @@ async fn bad_usage_exits_with_2_and_names_the_cause() {
         ("ask --to a --wait 1s --detach x", "cannot be used with"),
         ("work a --rate fast -- cat", "10/1m"),
         ("work a --concurrency 0 -- cat", "--concurrency"),
+        ("work a --claim 1ms -- cat", "100ms to 1d"),
         ("work a", "COMMAND"),
         ("task cancel", "--label"),
         ("status --url example", "http://"),

@@ -6,7 +6,7 @@ use errandry_client::api::{Task, TaskState};
 use serde_json::json;
 use tokio::time::sleep;
 
-use crate::harness::{Hub, Process, Signal, assert_contains, found, is_alive};
+use crate::harness::{Hub, Process, Signal, assert_contains, is_alive, until};
 
 /// Writes its own id and a grandchild's, and never ends.
 const STUCK: &str = "sleep 600 & echo $! >> pids; echo $$ >> pids; wait";
@@ -29,8 +29,7 @@ async fn killed_workers_command_dies_with_it_and_its_task_goes_to_another() {
     let task = ask.finish().await.exits(0).json();
     assert_eq!((&task["output"], &task["agent"]), (&json!("rescued"), &json!("second")));
     assert_eq!(task["attempts"][0]["error"]["code"], "worker_lost");
-    found("the files folders are gone", async || hub.path("tmp").read_dir().unwrap().next().is_none().then_some(()))
-        .await;
+    until("the files folders are gone", async || hub.path("tmp").read_dir().unwrap().next().is_none()).await;
 }
 
 #[tokio::test]

@@ -23,7 +23,8 @@ const DOWNTIME: Duration = Duration::from_millis(1500);
 const STEP_TIME: Duration = Duration::from_secs(30);
 
 const EPILOGUE: &str = "
-Both answers outlived the crash, no command ran twice, and the gap has its reason. To do this with real agents:
+Both answers outlived the crash, nothing ran twice, and the gap has its reason.
+To do this with real agents:
 
   errandry serve &
   errandry work alpha --can review -- claude -p &
@@ -53,7 +54,7 @@ impl Demo {
 
 async fn perform(scratch: &mut Scratch, json: bool) -> Result<Exit> {
     let narrate = |text: &str| if json { Ok(()) } else { terminal::line(text) };
-    narrate("The hub and the workers here are real processes. The reviewers are scripted: no model is called.\n")?;
+    narrate("These are real processes, but the reviewers are scripted: no model is called.\n")?;
     let client = scratch.start_hub().await?;
     narrate(&format!("1. Started a hub at {}, in a scratch folder.", client.url()))?;
 
@@ -66,8 +67,8 @@ async fn perform(scratch: &mut Scratch, json: bool) -> Result<Exit> {
 
     let crash = async {
         timeout(STEP_TIME, first_answer(&client, &task)).await.context("no reviewer answered")??;
+        narrate("4. One answer is in, and two commands are running. Now kill -9 hits the hub.")?;
         scratch.kill_hub().await?;
-        narrate("4. Killed the hub with kill -9, with one answer in and two commands running.")?;
         sleep(DOWNTIME).await;
         scratch.start_hub().await?;
         narrate("5. Started the hub again. The same request is still waiting.")

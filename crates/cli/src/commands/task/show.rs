@@ -103,7 +103,7 @@ fn describe(task: &Task) -> Fields {
         fields.add("asked", excerpt(&exchange.question)).add("replied", excerpt(&exchange.reply));
     }
     fields
-        .maybe("progress", task.progress.clone().map(follow::describe))
+        .maybe("progress", task.progress.clone().filter(|_| !task.state.is_final()).map(follow::describe))
         .maybe("question", task.question.as_ref().map(excerpt))
         .add("artifacts", lines(&mut task.artifacts.iter().map(|one| one.name.as_ref().unwrap_or(&one.id).clone())))
         .maybe("usage", task.usage.as_ref().map(excerpt))

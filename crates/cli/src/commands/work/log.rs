@@ -63,7 +63,7 @@ impl Handler for Logged {
         let took = units::brief(started.elapsed().as_secs_f64());
         let summary = match &ending {
             Ok(_) => format!("completed in {took}"),
-            Err(_) if claim.is_canceled() => format!("stopped after {took}: it is no longer this worker's"),
+            Err(_) if claim.is_canceled() => format!("stopped after {took}: canceled, timed out or handed on"),
             Err(fault) if fault.error().deferred => format!("put off after {took}: {fault}"),
             Err(fault) => format!("failed after {took}: {fault}"),
         };

@@ -53,7 +53,7 @@ pub struct Work {
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t = Output::Text)]
     output: Output,
     /// How long after this process dies its tasks go to another; by default the hub decides
-    #[arg(long, value_name = "D", value_parser = units::duration)]
+    #[arg(long, value_name = "D", value_parser = claim_length)]
     claim: Option<Duration>,
     /// Do not log each task
     #[arg(long, short)]
@@ -67,6 +67,11 @@ pub struct Work {
 enum Output {
     Text,
     Json,
+}
+
+fn claim_length(text: &str) -> Result<Duration, String> {
+    let allowed = Duration::from_millis(100)..=Duration::from_secs(24 * 3600);
+    Some(units::duration(text)?).filter(|length| allowed.contains(length)).ok_or("a claim lasts 100ms to 1d".into())
 }
 
 impl Work {

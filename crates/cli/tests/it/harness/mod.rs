@@ -1,7 +1,5 @@
 //! Starts hubs and commands for a test, and ends them all when it is over, however it ends.
 
-#![allow(dead_code, reason = "not every part has a test that needs it on every platform")]
-
 mod http;
 mod hub;
 mod process;
