@@ -37,11 +37,6 @@ impl Command {
         self
     }
 
-    pub fn env_remove(mut self, name: &str) -> Self {
-        self.0.env_remove(name);
-        self
-    }
-
     pub fn stdin(mut self, input: impl AsRef<[u8]>) -> Self {
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(input.as_ref()).unwrap();
