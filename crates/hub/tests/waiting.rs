@@ -87,6 +87,20 @@ async fn a_waiter_that_goes_away_with_a_wake_up_passes_it_on() {
 }
 
 #[tokio::test]
+async fn repeating_a_claims_key_ends_the_earlier_wait_which_then_takes_nothing() {
+    let rig = Rig::new().await;
+    let agent = rig.agent("alpha", json!({})).await;
+    let keyed = |max| ClaimRequest { max: Some(max), key: Some("k".into()), ..ClaimRequest::default() };
+    let mut forgotten = Box::pin(agent.claim(keyed(1), WAIT));
+    assert!(forgotten.as_mut().now_or_never().is_none());
+    agent.claim(keyed(0), Duration::ZERO).await.unwrap();
+
+    let task = submit(&rig.operator, json!({"to": "alpha"}), Duration::ZERO).await;
+    assert_eq!(soon(forgotten).await.unwrap().tasks, []);
+    assert_eq!(rig.operator.task(&task.id, Duration::ZERO).await.unwrap().state, TaskState::Queued);
+}
+
+#[tokio::test]
 async fn room_in_a_pool_wakes_its_next_waiter() {
     let rig = Rig::new().await;
     let agent = rig.agent("alpha", json!({"max_concurrent": 1})).await;

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::part::payload;
 use super::{Part, Slot, State, Task, load};
-use crate::{Caller, Json, Result, Step, TaskId, Time, fanout};
+use crate::{Caller, Code, Json, Result, Step, TaskId, Time, fanout};
 
 /// A question and its reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,9 +19,15 @@ pub struct Exchange {
 /// Queues a new attempt for the agent that asked. On a fan-out it answers the branch whose question shows.
 pub fn reply(step: &mut Step<'_>, caller: &Caller, id: TaskId, input: &Json, attempt: Option<u32>) -> Result<Task> {
     let named = caller.steered_task(step.tx, id, "reply to")?;
-    let (mut task, attempt) = match named.tally.as_ref().and_then(|tally| tally.asking.first()) {
-        Some(branch) => (load(step.tx, *branch)?, None),
-        None => (named, attempt),
+    if named.tally.is_some() && attempt.is_some() {
+        return Code::Invalid
+            .because("attempt: a fan-out has none")
+            .suggest("leave it out, or reply to the asking branch's own task")
+            .into();
+    }
+    let mut task = match named.tally.as_ref().and_then(|tally| tally.asking.first()) {
+        Some(branch) => load(step.tx, *branch)?,
+        None => named,
     };
     if task.state != State::InputRequired || attempt.is_some_and(|attempt| attempt != task.attempt_number()) {
         if was_accepted(step, &task, input, attempt)? {

@@ -36,6 +36,7 @@ impl Session {
             self.admit()?;
         }
         let news = News { results, renew: request.renew };
+        self.shared.wakers.claimers.supersede(self.caller.name(), &claim);
         if wait.is_zero() {
             self.shared.presence.see(self.caller.name());
             return Ok(self.try_claim(&claim, news, None).await?.0);
@@ -88,14 +89,16 @@ impl Session {
 
     async fn wait_for_claim(&self, claim: &Arc<Claim>, news: News, deadline: Instant) -> Result<Claims> {
         let watch = self.watch(Topic::Instance(self.caller.name().clone(), claim.instance.clone()));
-        let claimer = (claim.max > 0).then(|| Arc::new(self.shared.wakers.claimers.join(&watch)));
+        let claimer =
+            (claim.max > 0).then(|| Arc::new(self.shared.wakers.claimers.join(self.caller.name(), claim, &watch)));
         let (mut claims, mut room_at) = self.try_claim(claim, news, claimer.as_ref()).await?;
         let receipts = std::mem::take(&mut claims.results);
         let all_accepted = receipts.iter().all(|receipt| receipt.accepted);
         while all_accepted && claims.tasks.is_empty() && claims.stale.is_empty() {
             let alarm = room_at.filter(|time| *time < deadline);
             let woken = self.wait(&watch, alarm.unwrap_or(deadline)).await?;
-            if !woken && (alarm.is_none() || self.shared.stopping.is_cancelled()) {
+            let is_over = !woken && (alarm.is_none() || self.shared.stopping.is_cancelled());
+            if is_over || claimer.as_ref().is_some_and(|claimer| claimer.is_superseded()) {
                 break;
             }
             (claims, room_at) = self.try_claim(claim, News::default(), claimer.as_ref()).await?;
@@ -169,8 +172,8 @@ fn take(
     claim: &Claim,
     waiter: Option<&Weak<Claimer>>,
 ) -> errandry_core::Result<(Vec<Revocation>, Taken)> {
-    match waiter.map(Weak::upgrade) {
-        // The worker hung up while this command waited, so a task claimed for it would only be stranded.
+    match waiter.map(|waiter| waiter.upgrade().filter(|claimer| !claimer.is_superseded())) {
+        // The worker gave up while this command waited, so a task claimed for it would only be stranded.
         Some(None) => Ok(Default::default()),
         claimer => {
             let agent = agent::arrive(step, caller)?;

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use errandry_core::agent::Agent;
-use errandry_core::task::{Route, Taken};
+use errandry_core::task::{Claim, Route, Taken};
 use errandry_core::{Capability, Name};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -24,7 +24,12 @@ struct Registry {
     next_ticket: u64,
     waiters: HashMap<u64, Waiter>,
     lines: HashMap<Line, BTreeSet<u64>>,
+    /// The one claimer that may claim under each key, with its bell.
+    keys: HashMap<Key, (u64, Arc<Notify>)>,
 }
+
+/// An agent, one of its instances, and that instance's key for a claim.
+type Key = (Name, String, String);
 
 #[derive(PartialEq, Eq, Hash)]
 enum Line {
@@ -57,14 +62,28 @@ pub(crate) struct Claimer {
     all: Arc<Claimers>,
     ticket: u64,
     bell: Arc<Notify>,
+    key: Option<Key>,
 }
 
 impl Claimers {
     /// A claimer that is woken through `watch`, once it has [`Claimer::begin`]un.
-    pub fn join(self: &Arc<Self>, watch: &Watch) -> Claimer {
+    pub fn join(self: &Arc<Self>, name: &Name, claim: &Claim, watch: &Watch) -> Claimer {
+        let (key, bell) = (key(name, claim), Arc::clone(&watch.bell));
         let mut registry = self.0.lock();
         registry.next_ticket += 1;
-        Claimer { all: Arc::clone(self), ticket: registry.next_ticket, bell: Arc::clone(&watch.bell) }
+        let ticket = registry.next_ticket;
+        if let Some(key) = &key {
+            registry.keys.insert(key.clone(), (ticket, Arc::clone(&bell)));
+        }
+        Claimer { all: Arc::clone(self), ticket, bell, key }
+    }
+
+    /// Ends an earlier wait with this claim's key. Its worker has given up on it, perhaps over a connection that
+    /// still looks alive, so whatever it took would be stranded.
+    pub fn supersede(&self, name: &Name, claim: &Claim) {
+        if let Some((_, bell)) = key(name, claim).and_then(|key| self.0.lock().keys.remove(&key)) {
+            bell.notify_one();
+        }
     }
 
     pub fn offer_task(&self, route: Route) {
@@ -77,6 +96,12 @@ impl Claimers {
 }
 
 impl Claimer {
+    pub fn is_superseded(&self) -> bool {
+        self.key
+            .as_ref()
+            .is_some_and(|key| self.all.0.lock().keys.get(key).is_none_or(|(ticket, _)| *ticket != self.ticket))
+    }
+
     /// Starts a try. It is called before the queues are read, so that a task that comes after is offered to it.
     pub fn begin(&self, agent: &Agent) {
         let mut registry = self.all.0.lock();
@@ -110,6 +135,11 @@ impl Claimer {
 impl Drop for Claimer {
     fn drop(&mut self) {
         let mut registry = self.all.0.lock();
+        if let Some(key) =
+            self.key.as_ref().filter(|key| registry.keys.get(key).is_some_and(|(ticket, _)| *ticket == self.ticket))
+        {
+            registry.keys.remove(key);
+        }
         let Some(waiter) = registry.remove(self.ticket) else { return };
         waiter.held.into_iter().chain(waiter.new).for_each(|offer| registry.offer(offer));
         if waiter.owes_room || waiter.new_room {
@@ -157,6 +187,10 @@ impl Registry {
         }
         Some(waiter)
     }
+}
+
+fn key(name: &Name, claim: &Claim) -> Option<Key> {
+    claim.key.clone().map(|key| (name.clone(), claim.instance.clone(), key))
 }
 
 fn lines(agent: &Agent) -> impl Iterator<Item = Line> {

@@ -131,6 +131,7 @@ fn branches_questions_show_on_the_fan_out_one_after_another() {
     let id = world.submit(fanout(vec![branch("alpha"), branch("beta")], None));
     world.work("beta", Report::Question(text("b?")));
     world.work("alpha", Report::Question(text("a?")));
+    assert_eq!(code(world.reply("asker", id, "fenced", Some(1))), Code::Invalid);
     for (agent, question) in [("beta", "b?"), ("alpha", "a?")] {
         assert_eq!((world.fate(id).as_str(), world.view(id).question), ("input_required", Some(text(question))));
         world.reply("asker", id, agent, None).unwrap();
