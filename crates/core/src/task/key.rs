@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Plan, Request, Route, State, Submission, Target, Task, load};
+use super::{Plan, Request, Route, State, Submission, Target, Task, lineage, load};
 use crate::tx::Reads;
 use crate::{Caller, Code, FileId, Json, Result, Step, StoreError, TaskId, is_default};
 
@@ -66,6 +66,9 @@ pub(super) fn find(
     let key = Key { scope, text, ordinal: entry.ordinal };
     let mut task = load(step.tx, entry.task)?;
     let from_earlier_attempt = entry.attempt != attempt;
+    if let Some(parent) = parent.filter(|_| from_earlier_attempt && !request.reentrant) {
+        task = lineage::break_cycle(step, parent, task)?;
+    }
     if from_earlier_attempt && matches!(task.state, State::Failed | State::Canceled) {
         task.key = None;
         step.tx.save_task(&task)?;

@@ -1,6 +1,6 @@
 //! What a child owes to the tasks above it.
 
-use super::{Origin, Parent, Task, load};
+use super::{Origin, Outcome, Parent, State, Task, TaskError, end, load};
 use crate::policy::{LEVELS, TREE_TASKS};
 use crate::{Caller, Code, Name, Result, Span, Step, TaskId};
 
@@ -54,6 +54,23 @@ pub(super) fn holders_from(step: &mut Step<'_>, parent: &Task) -> Result<Vec<Nam
             None => return Ok(holders),
         }
     }
+}
+
+/// Cancels a child of an earlier attempt if it, or a branch of it, waits for the agent that now holds `parent`. Its
+/// route was chosen to pass over another holder, and the new one would wait for itself.
+pub(super) fn break_cycle(step: &mut Step<'_>, parent: &Task, child: Task) -> Result<Task> {
+    let Some(attempt) = parent.attempt.as_ref().filter(|_| !child.state.is_final()) else { return Ok(child) };
+    let Some(holder) = step.tx.agent(&attempt.agent)? else { return Ok(child) };
+    let branches = if child.tally.is_some() { step.tx.children(child.id)? } else { Vec::new() };
+    let waits_for_holder = |task: &Task| {
+        matches!(task.state, State::Queued | State::InputRequired)
+            && task.route.as_ref().is_some_and(|route| route.admits(&holder))
+    };
+    if !branches.iter().chain([&child]).any(waits_for_holder) {
+        return Ok(child);
+    }
+    let message = format!("it waited for {}, which now holds its parent", holder.name);
+    end(step, child, Outcome::Canceled(TaskError::new("delegation_cycle", message)))
 }
 
 /// Notes that `child` and the tasks that may come below it have joined their tree.

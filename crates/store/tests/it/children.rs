@@ -106,3 +106,24 @@ fn a_childs_own_key_is_scoped_to_its_parent_and_hidden_from_the_parents_caller()
     assert_ne!(ask("asker", one).unwrap().0.id, first);
     assert_eq!(code(ask("beta", one)), Code::NotFound);
 }
+
+#[test]
+fn a_parents_new_holder_does_not_rejoin_a_child_that_waits_for_that_holder() {
+    for request in [can(&["review"]), to("beta"), fanout(vec![branch("beta")], None)] {
+        let world = World::new();
+        let parent = held(&world, can(&["review"]));
+        let first = world.try_submit("alpha", child(parent, 1, request.clone())).unwrap().0.id;
+        world.report("alpha", parent, 1, failure()).unwrap();
+        world.pass(1.3);
+        assert_eq!(world.claim("beta", 1), [parent]);
+
+        let again = world.try_submit("beta", child(parent, 2, request.clone()));
+        if request == can(&["review"]) {
+            assert_eq!(world.fate(first), "canceled delegation_cycle");
+            assert_eq!(world.claim("beta", 1), []);
+            assert_eq!(world.claim("alpha", 1), [again.unwrap().0.id]);
+        } else {
+            assert_eq!(code(again), Code::DelegationCycle);
+        }
+    }
+}
