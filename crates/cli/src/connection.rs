@@ -29,9 +29,10 @@ const ANSWER_TIME: Duration = Duration::from_secs(10);
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
-    /// The hub's address; by default the one in the data folder [env: ERRANDRY_URL]
+    /// The hub's address; by default the one in the data folder. Repeat it, or use commas, to fail over between hubs
+    /// on one database [env: ERRANDRY_URL]
     #[arg(long, global = true)]
-    pub url: Option<String>,
+    pub url: Option<Vec<String>>,
     /// A bearer token; by default the operator's, from the data folder [env: ERRANDRY_TOKEN]
     #[arg(long, global = true)]
     token: Option<String>,
@@ -76,6 +77,15 @@ impl Connection {
         self.data.clone().or_else(|| variable_os("ERRANDRY_DATA").map(PathBuf::from))
     }
 
+    fn named_urls(&self) -> Option<String> {
+        self.url.as_ref().map(|urls| urls.join(",")).or_else(|| variable("ERRANDRY_URL"))
+    }
+
+    /// Whether the flags or the environment name more than one hub.
+    pub fn names_several_hubs(&self) -> Result<bool> {
+        Ok(self.named_urls().is_some() && self.locate(true)?.is_some_and(|client| client.fails_over()))
+    }
+
     pub fn ca_file(&self) -> Option<PathBuf> {
         self.ca_file.clone().or_else(|| variable_os("ERRANDRY_CA_FILE").map(PathBuf::from))
     }
@@ -118,7 +128,7 @@ impl Connection {
             let error = match self.locate(token.is_some())? {
                 Some(client) => match probe(&client).await {
                     Ok(()) => {
-                        let folder = self.folder_of(&client, token.is_some())?;
+                        let (client, folder) = self.join_folder(client, token.is_some())?;
                         return Hub::new(client.with_patience(CALL_PATIENCE), token, folder);
                     }
                     Err(error) if error.is_transient() => error.into(),
@@ -140,7 +150,7 @@ impl Connection {
     }
 
     fn locate(&self, has_token: bool) -> Result<Option<Client>> {
-        let url = match self.url.clone().or_else(|| variable("ERRANDRY_URL")) {
+        let url = match self.named_urls() {
             Some(url) => Some(url),
             None => read_kept(&self.folder()?.address())?,
         };
@@ -152,14 +162,26 @@ impl Connection {
         Ok(url.map(build).transpose()?)
     }
 
-    /// The data folder, if it is that of the hub that `client` calls. Its tokens go to no other.
-    fn folder_of(&self, client: &Client, has_token: bool) -> Result<Option<DataFolder>> {
-        let Ok(folder) = self.folder() else { return Ok(None) };
+    /// The client to go on with, and the data folder if that client calls the folder's address alone. Its tokens go to
+    /// no other, so a list that holds that address gives up either the folder or, with no token at hand, the rest.
+    fn join_folder(&self, client: Client, has_token: bool) -> Result<(Client, Option<DataFolder>)> {
+        let Ok(folder) = self.folder() else { return Ok((client, None)) };
         let address = match read_kept(&folder.address()) {
             Err(_) if has_token => None,
             address => address?,
         };
-        Ok(address.is_some_and(|address| client.is_at(&address)).then_some(folder))
+        Ok(match address.and_then(|address| client.only_at(&address)) {
+            Some(_) if !client.fails_over() => (client, Some(folder)),
+            Some(own) if !has_token => {
+                terminal::note(&format!(
+                    "calling only {}, because the data folder's tokens go nowhere else; to fail over, give a token \
+                     with --token or ERRANDRY_TOKEN",
+                    own.url()
+                ));
+                (own, Some(folder))
+            }
+            _ => (client, None),
+        })
     }
 }
 
@@ -168,6 +190,6 @@ async fn probe(client: &Client) -> Result<(), Error> {
     match timeout(ANSWER_TIME, client.clone().with_patience(Duration::ZERO).health()).await {
         Ok(Ok(_) | Err(Error::Refused(_))) => Ok(()),
         Ok(Err(error)) => Err(error),
-        Err(_) => Err(Error::Unreachable { url: client.url().into(), cause: "it does not answer".into() }),
+        Err(_) => Err(Error::Unreachable { url: client.urls().into(), cause: "it does not answer".into() }),
     }
 }

@@ -53,7 +53,7 @@ impl Client {
 
     pub async fn put_state(&self, agent: &str, key: &str, value: &Json) -> Result<()> {
         let request = self.request(Method::PUT, &["v1", "agents", agent, "state", key])?.json(value)?;
-        self.persist(|| request.open()).await.map(drop)
+        self.persist(|contact| request.open(contact)).await.map(drop)
     }
 
     pub async fn delete_state(&self, agent: &str, key: &str) -> Result<()> {

@@ -8,7 +8,9 @@ use errandry_api::Problem;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call did not succeed, after any retries.
+const NO_ANSWER: &str = "it does not answer";
+
+/// Why a call did not succeed, after any retries. When several hubs have failed it, `url` lists them.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -49,6 +51,34 @@ impl Error {
     /// Whether the same call may succeed later.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable { .. }) || self.problem().is_some_and(Problem::is_transient)
+    }
+
+    /// Whether the fault lies with one hub or the way to it, so that another may do better.
+    pub(crate) fn is_local_to_hub(&self) -> bool {
+        match self {
+            Self::Refused(problem) => matches!(problem.status, 502..=504),
+            Self::Unreachable { .. } | Self::Tls { .. } | Self::UnexpectedReply { .. } => true,
+            Self::Invalid(_) | Self::File { .. } => false,
+        }
+    }
+
+    /// What went wrong, without the address.
+    pub(crate) fn cause(&self) -> String {
+        match self {
+            Self::Refused(problem) => problem.detail.trim_end().into(),
+            Self::Unreachable { cause, .. } | Self::Tls { cause, .. } | Self::UnexpectedReply { cause, .. } => {
+                cause.clone()
+            }
+            Self::Invalid(_) | Self::File { .. } => self.to_string(),
+        }
+    }
+
+    pub(crate) fn silence(url: &str) -> Self {
+        Self::Unreachable { url: url.into(), cause: NO_ANSWER.into() }
+    }
+
+    pub(crate) fn is_silence(&self) -> bool {
+        matches!(self, Self::Unreachable { cause, .. } if cause == NO_ANSWER)
     }
 
     /// Names the innermost cause: the layers above it say only that a request failed.

@@ -11,7 +11,8 @@ use reqwest::header::ACCEPT;
 use sse_stream::SseByteStream;
 use tokio::time::sleep;
 
-use crate::request::{SILENCE, fresh_key};
+use crate::exchange::SILENCE;
+use crate::request::fresh_key;
 use crate::{Client, Error, Result};
 
 /// Keeps a hub that ends every stream at once from causing a busy loop.
@@ -54,9 +55,12 @@ impl Client {
     }
 
     async fn open_events(&self, query: &EventQuery) -> Result<Frames> {
-        let request = self.request(Method::GET, &["v1", "events"])?.query(query)?;
-        let open = || self.send(request.builder().header(ACCEPT, "text/event-stream"), SILENCE);
-        Ok(SseByteStream::new(self.chunks(self.persist(open).await?, 2 * SILENCE)))
+        let request = &self.request(Method::GET, &["v1", "events"])?.query(query)?;
+        self.persist(|contact| async move {
+            let response = contact.send(request.builder(&contact).header(ACCEPT, "text/event-stream"), SILENCE).await?;
+            Ok(SseByteStream::new(contact.lengthy().chunks(response, 2 * SILENCE)))
+        })
+        .await
     }
 }
 
@@ -78,7 +82,8 @@ impl EventStream {
             };
             if let (Some(id), Some(data)) = (frame.id, frame.data) {
                 self.query.after = Some(id);
-                return serde_json::from_str(&data).map_err(|error| self.client.unexpected(error));
+                let unexpected = |cause| Error::UnexpectedReply { url: self.client.url().into(), cause };
+                return serde_json::from_str(&data).map_err(|error| unexpected(error.to_string()));
             }
         }
     }

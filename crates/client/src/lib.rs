@@ -23,16 +23,21 @@
 //! ```
 //!
 //! Every call rides out a hub restart, for as long as [`Client::with_patience`] allows. A write that takes a key gets
-//! one, so that sending it again does not do it twice.
+//! one, so that sending it again does not do it twice. Given several hubs, a client [fails over](Client::new) between
+//! them.
 
+mod address;
 mod agents;
 mod client;
 mod error;
 mod events;
+mod exchange;
+mod failover;
 mod files;
 mod hub;
 mod link;
 mod request;
+mod retry;
 mod tasks;
 
 pub use client::Client;

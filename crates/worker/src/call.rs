@@ -76,16 +76,24 @@ impl<L: Link> Caller<L> {
         }
     }
 
-    pub async fn once(&self, request: &ClaimRequest, wait: Duration) -> Result<Claims, LinkError> {
+    /// Tries a renewal once.
+    pub async fn renew(&self, request: &ClaimRequest, hurry: Duration) -> Result<Claims, LinkError> {
+        self.noted(self.link.renew(request, hurry).await)
+    }
+
+    async fn once(&self, request: &ClaimRequest, wait: Duration) -> Result<Claims, LinkError> {
         let started = Instant::now();
-        let reply = self.link.claim(request, wait).await;
+        let claims = self.noted(self.link.claim(request, wait).await)?;
+        if !wait.is_zero() && claims == Claims::default() {
+            sleep_until(started + SHORTEST_WAIT).await;
+        }
+        Ok(claims)
+    }
+
+    /// Tells of an outage that this reply begins or ends.
+    fn noted(&self, reply: Result<Claims, LinkError>) -> Result<Claims, LinkError> {
         match &reply {
-            Ok(claims) => {
-                self.notices.call_succeeded();
-                if !wait.is_zero() && *claims == Claims::default() {
-                    sleep_until(started + SHORTEST_WAIT).await;
-                }
-            }
+            Ok(_) => self.notices.call_succeeded(),
             Err(LinkError::Refused(problem)) if problem.code == code::RATE_LIMITED => {}
             Err(error) if error.is_transient() => self.notices.call_failed(error),
             Err(_) => {}

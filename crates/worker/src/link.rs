@@ -46,10 +46,16 @@ impl From<Problem> for LinkError {
     }
 }
 
-/// One agent's way to its hub. Each call is one try: the loop decides what to repeat.
+/// One agent's way to its hub. Each call is one try, or one at each of several hubs: the loop decides what to repeat.
 pub trait Link: Send + Sync + 'static {
     /// Reports, renews and claims, holding the reply for up to `wait`.
     fn claim(&self, request: &ClaimRequest, wait: Duration) -> impl Future<Output = Result<Claims, LinkError>> + Send;
+
+    /// A [`claim`](Self::claim) that only renews. A link with another hub to turn to gives each no more than `hurry`.
+    fn renew(&self, request: &ClaimRequest, hurry: Duration) -> impl Future<Output = Result<Claims, LinkError>> + Send {
+        let _ = hurry;
+        self.claim(request, Duration::ZERO)
+    }
 
     /// Reports news of a running attempt.
     fn progress(&self, task: &str, report: &ProgressReport) -> impl Future<Output = Result<Renewal, LinkError>> + Send;

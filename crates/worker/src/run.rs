@@ -26,6 +26,8 @@ const LONG_WAIT: Duration = Duration::from_secs(limits::WAIT_SECONDS as u64);
 const RECEIPT_WAIT: Duration = Duration::from_millis(250);
 /// After this a renewal is taken for lost, so that one dead connection does not cost every claim.
 const RENEW_TIMEOUT: Duration = Duration::from_secs(5);
+/// The longest that a renewal waits for one hub of several.
+const RENEW_HURRY: Duration = Duration::from_secs(2);
 /// How long a worker with nothing left to run waits for a silent hub, unless it is draining and still has results.
 const PARTING: Duration = Duration::from_secs(3);
 
@@ -161,11 +163,13 @@ impl<'a, L: Link, H: Handler> Run<'a, L, H> {
         let (caller, mut call) = (self.caller, self.call(Lane::Renew, 0, Duration::ZERO));
         let claims: Vec<Held> = self.claims.keys().cloned().collect();
         self.renew_at = Instant::now() + self.renew_every;
+        // A claim has two thirds of its length left, which is time for three silent hubs and one that answers.
+        let hurry = (self.renew_every / 2).min(RENEW_HURRY);
         self.calls.push(Box::pin(async move {
             let mut news = Claims::default();
             for batch in claims.chunks(limits::BATCH) {
                 call.request.renew = batch.to_vec();
-                if let Ok(Ok(reply)) = timeout(RENEW_TIMEOUT, caller.once(&call.request, Duration::ZERO)).await {
+                if let Ok(Ok(reply)) = timeout(RENEW_TIMEOUT, caller.renew(&call.request, hurry)).await {
                     news.stale.extend(reply.stale);
                 }
             }

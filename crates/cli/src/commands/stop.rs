@@ -18,6 +18,10 @@ pub struct Stop {}
 
 impl Stop {
     pub async fn run(self, connection: &Connection) -> Result<Exit> {
+        if connection.names_several_hubs()? {
+            let message = "several hubs are named, and failing over could stop the wrong one";
+            return Err(Exit::Usage.because(message, "Name the one to stop with --url."));
+        }
         let hub = connection.hub().await?;
         let client = connection.caller(&hub).await?.with_patience(Duration::ZERO);
         client.shutdown().await?;

@@ -9,6 +9,7 @@ mod batch;
 mod children;
 mod commands;
 mod connection;
+mod failover;
 mod fanouts;
 mod hub_crash;
 mod management;

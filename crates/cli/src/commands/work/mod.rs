@@ -151,7 +151,7 @@ fn greeting(agent: &Agent, client: &Client) -> String {
         capabilities => format!(" (can {})", capabilities.join(", ")),
     };
     let paused = format!(", but is paused until `errandry agent resume {}`", agent.name);
-    format!("{}{can} is ready for tasks from {}{}", agent.name, client.url(), if agent.paused { &paused } else { "" })
+    format!("{}{can} is ready for tasks from {}{}", agent.name, client.urls(), if agent.paused { &paused } else { "" })
 }
 
 fn explain(error: WorkerError, name: &str) -> anyhow::Error {

@@ -47,7 +47,7 @@ pub fn with_access(program: Program, client: &Client, token: &str, ca_file: Opti
     let program = ["ERRANDRY_AGENT", "ERRANDRY_DATA", "ERRANDRY_DATABASE", "ERRANDRY_AMQP"]
         .into_iter()
         .fold(program, Program::env_remove)
-        .env("ERRANDRY_URL", client.url())
+        .env("ERRANDRY_URL", client.urls())
         .env("ERRANDRY_TOKEN", token);
     Ok(match ca_file {
         Some(ca_file) => program.env("ERRANDRY_CA_FILE", path::absolute(ca_file)?),

@@ -1,5 +1,6 @@
 //! Starts hubs and commands for a test, and ends them all when it is over, however it ends.
 
+mod forwarder;
 mod http;
 mod hub;
 mod process;
@@ -10,6 +11,7 @@ use std::time::Duration;
 pub use rustix::process::Signal;
 use tokio::time::{Instant, sleep};
 
+pub use self::forwarder::{Condition, DeadPort, Forwarder};
 pub use self::http::Http;
 pub use self::hub::Hub;
 pub use self::process::{Finished, Process, is_alive, signal};
