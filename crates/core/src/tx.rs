@@ -56,6 +56,7 @@ pub trait TaskReads {
 pub trait TaskTx {
     fn insert_task(&mut self, task: &Task, labels: &[String]) -> StoreResult<()>;
     fn save_task(&mut self, task: &Task) -> StoreResult<()>;
+    /// Only [`Slot::Question`] is ever put while it is taken.
     fn put_part(&mut self, id: TaskId, part: &Part) -> StoreResult<()>;
     /// Removes the parts from `first` to `last`, which are of one kind.
     fn delete_parts(&mut self, id: TaskId, first: Slot, last: Slot) -> StoreResult<()>;

@@ -81,13 +81,18 @@ CREATE TABLE queues (
 ) STRICT, WITHOUT ROWID;
 
 CREATE TRIGGER queues_count_new AFTER INSERT ON tasks WHEN new.route IS NOT NULL BEGIN
-    INSERT INTO queues VALUES (new.route, new.priority, 1) ON CONFLICT DO UPDATE SET length = length + 1;
+    UPDATE queues SET length = length + 1 WHERE route = new.route AND priority = new.priority;
+    INSERT INTO queues SELECT new.route, new.priority, 1 WHERE changes() = 0;
 END;
-CREATE TRIGGER queues_count_moved AFTER UPDATE OF route ON tasks WHEN new.route IS NOT old.route BEGIN
+CREATE TRIGGER queues_count_in AFTER UPDATE OF route ON tasks
+WHEN new.route IS NOT NULL AND new.route IS NOT old.route BEGIN
+    UPDATE queues SET length = length + 1 WHERE route = new.route AND priority = new.priority;
+    INSERT INTO queues SELECT new.route, new.priority, 1 WHERE changes() = 0;
+END;
+CREATE TRIGGER queues_count_out AFTER UPDATE OF route ON tasks
+WHEN old.route IS NOT NULL AND new.route IS NOT old.route BEGIN
     DELETE FROM queues WHERE route = old.route AND priority = old.priority AND length = 1;
     UPDATE queues SET length = length - 1 WHERE route = old.route AND priority = old.priority;
-    INSERT INTO queues SELECT new.route, new.priority, 1 WHERE new.route IS NOT NULL
-        ON CONFLICT DO UPDATE SET length = length + 1;
 END;
 
 CREATE TABLE task_parts (

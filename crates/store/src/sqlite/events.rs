@@ -16,7 +16,7 @@ impl EventTx for Session<'_> {
 
     fn append_event(&mut self, event: &Event) -> StoreResult<()> {
         self.run(
-            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR FAIL INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 event.at.0,
                 event.kind,

@@ -1,4 +1,7 @@
 //! Tasks, their parts and their keys.
+//!
+//! The busiest writes say `OR FAIL`. By default SQLite copies each page that a statement touches, to undo that statement
+//! alone, and here a failure undoes the whole command anyway.
 
 use errandry_core::task::{Key, KeyEntry, Part, Route, Slot, State, Task, TaskCounts, TaskFilter};
 use errandry_core::tx::{KeyTx, TaskQueries, TaskReads, TaskTx};
@@ -29,7 +32,7 @@ impl TaskReads for Session<'_> {
 impl TaskTx for Session<'_> {
     fn insert_task(&mut self, task: &Task, labels: &[String]) -> StoreResult<()> {
         self.run(
-            "INSERT INTO tasks (id, parent, sender, thread, priority, state, agent, route, ready, due_at, dead, record)
+            "INSERT OR FAIL INTO tasks (id, parent, sender, thread, priority, state, agent, route, ready, due_at, dead, record)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, false, ?)",
             params![
                 key(task.id),
@@ -52,8 +55,8 @@ impl TaskTx for Session<'_> {
 
     fn save_task(&mut self, task: &Task) -> StoreResult<()> {
         self.run(
-            "UPDATE tasks SET state = ?, agent = ?, route = ?, ready = ?, due_at = ?, lapses_at = ?, claim_key = ?,
-                dead = ?, finished_at = ?, record = ?
+            "UPDATE OR FAIL tasks SET state = ?, agent = ?, route = ?, ready = ?, due_at = ?, lapses_at = ?,
+                claim_key = ?, dead = ?, finished_at = ?, record = ?
              WHERE id = ?",
             params![
                 task.state.as_str(),
@@ -73,7 +76,11 @@ impl TaskTx for Session<'_> {
 
     fn put_part(&mut self, id: TaskId, part: &Part) -> StoreResult<()> {
         let payload = part.payload.as_ref().map(Json::text);
-        self.run("REPLACE INTO task_parts VALUES (?, ?, ?, ?)", (key(id), part.slot.number(), &part.record, payload))
+        let values = (key(id), part.slot.number(), &part.record, payload);
+        match part.slot {
+            Slot::Question => self.run("REPLACE INTO task_parts VALUES (?, ?, ?, ?)", values),
+            _ => self.run("INSERT OR FAIL INTO task_parts VALUES (?, ?, ?, ?)", values),
+        }
     }
 
     fn delete_parts(&mut self, id: TaskId, first: Slot, last: Slot) -> StoreResult<()> {
