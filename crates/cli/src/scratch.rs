@@ -16,10 +16,13 @@ use tokio::time::{Instant, sleep};
 const START_TIME: Duration = Duration::from_secs(30);
 const STOP_TIME: Duration = Duration::from_secs(6);
 const LOG: &str = "log";
+const ANY_PORT: &str = "127.0.0.1:0";
 
 pub struct Scratch {
     workers: Vec<ProcessGroup>,
     hub: Option<ProcessGroup>,
+    second_hub: Option<ProcessGroup>,
+    database: Option<String>,
     listen: String,
     // Last, so that it outlasts the processes when this is dropped.
     root: TempDir,
@@ -29,7 +32,12 @@ impl Scratch {
     pub fn new() -> Result<Self> {
         let root = tempfile::Builder::new().prefix("errandry-").tempdir();
         let root = root.context("cannot make a temporary folder; set TMPDIR to one that you may write to")?;
-        Ok(Self { workers: Vec::new(), hub: None, listen: "127.0.0.1:0".into(), root })
+        Ok(Self { workers: Vec::new(), hub: None, second_hub: None, database: None, listen: ANY_PORT.into(), root })
+    }
+
+    /// Has the hubs keep their data in the PostgreSQL database at `url`, instead of in the folder.
+    pub fn use_database(&mut self, url: &str) {
+        self.database = Some(url.into());
     }
 
     fn folder(&self) -> DataFolder {
@@ -38,18 +46,32 @@ impl Scratch {
 
     /// Starts the hub, on the port that it had before if any, and returns the operator's client.
     pub async fn start_hub(&mut self) -> Result<Client> {
+        let (hub, operator) = self.serve(&self.listen).await?;
+        (self.hub, self.listen) = (Some(hub), operator.url().trim_start_matches("http://").into());
+        Ok(operator)
+    }
+
+    /// Starts another hub on the same database, and returns the operator's client for it.
+    pub async fn start_second_hub(&mut self) -> Result<Client> {
+        let (hub, operator) = self.serve(ANY_PORT).await?;
+        self.second_hub = Some(hub);
+        Ok(operator)
+    }
+
+    async fn serve(&self, listen: &str) -> Result<(ProcessGroup, Client)> {
         let folder = self.folder();
         // The address says that the hub is ready, so one from before must not be taken for it.
         let _ = fs::remove_file(folder.address());
         let mut command = self.command()?;
-        command.args(["serve", "--listen", &self.listen]);
-        let hub = ProcessGroup::spawn(command, Some(self.root.path())).context("cannot start a hub")?;
-        let (hub, started) = (self.hub.insert(hub), Instant::now());
+        command.args(["serve", "--listen", listen]);
+        // Every user of the machine can read a process's arguments, and the URL may hold a password.
+        command.envs(self.database.iter().map(|url| ("ERRANDRY_DATABASE", url)));
+        let mut hub = ProcessGroup::spawn(command, Some(self.root.path())).context("cannot start a hub")?;
+        let started = Instant::now();
         loop {
             if let Some(url) = read_value(&folder.address())? {
-                self.listen = url.trim_start_matches("http://").trim_end_matches('/').into();
                 let token = read_value(&folder.operator_token())?.unwrap_or_default();
-                return Ok(Client::new(&url)?.with_token(&token)?);
+                return Ok((hub, Client::new(&url)?.with_token(&token)?));
             }
             if hub.leader().try_wait()?.is_some() || started.elapsed() > START_TIME {
                 bail!("the scratch hub did not start. Its log says:\n{}", self.log());
@@ -92,7 +114,10 @@ impl Scratch {
             let _ = Pid::from_raw(worker.id().cast_signed()).map(|id| kill_process(id, Signal::INT));
         }
         futures_util::future::join_all(self.workers.iter_mut().map(|worker| worker.terminate(STOP_TIME))).await;
-        let _ = self.kill_hub().await;
+        for mut hub in [self.hub.take(), self.second_hub.take()].into_iter().flatten() {
+            hub.kill();
+            let _ = hub.leader().wait().await;
+        }
     }
 
     /// This binary, cut off from the user's own hub.

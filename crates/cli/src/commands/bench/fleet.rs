@@ -47,6 +47,17 @@ impl Fleet {
         self.start("idle", workers.into(), 1).await.map(drop)
     }
 
+    /// Returns the name and the token of an agent for which no worker runs.
+    pub async fn add_sleeper(&mut self) -> Result<(String, String)> {
+        let name = self.add("sleeper", 1).await?.pop().context("the sleeping agent was not added")?;
+        let token = self.token(&name).await?;
+        Ok((name, token))
+    }
+
+    async fn token(&self, name: &str) -> Result<String> {
+        Ok(self.operator.create_token(name, &NewToken::default()).await?.token.unwrap_or_default())
+    }
+
     pub async fn queue_backlog(&mut self, tasks: u32) -> Result<()> {
         let names = self.add("backlog", tasks.div_ceil(TASKS_A_QUEUE)).await?;
         let submit = async |(number, name): (u32, &String)| {
@@ -69,7 +80,7 @@ impl Fleet {
     async fn start(&mut self, role: &str, count: u32, concurrency: u16) -> Result<Vec<String>> {
         let names = self.add(role, count).await?;
         for name in &names {
-            let token = self.operator.create_token(name, &NewToken::default()).await?.token.unwrap_or_default();
+            let token = self.token(name).await?;
             let worker = Worker::new(self.operator.clone().with_token(&token)?, echo).concurrency(concurrency.into());
             self.workers.spawn(async move {
                 if let Err(error) = worker.run().await {

@@ -3,11 +3,11 @@
 mod fleet;
 mod load;
 mod usage;
+mod wake;
 
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use errandry_client::Client;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::Serialize;
 use tokio::time::{Instant, sleep};
@@ -27,10 +27,12 @@ const EXAMPLES: &str = "\
 Examples:
   errandry bench --concurrency 1
   errandry bench --backlog 100000 --idle-workers 1000 --json
+  errandry bench --database postgres://errandry@db.example.com/errandry?schema=bench
 
 A round trip is a task submitted, claimed, completed and answered, each step stored, and each reply checked.
 It runs on a scratch hub, unless --url is given: that hub needs the operator's token, and keeps the finished tasks
-for as long as it keeps any. ERRANDRY_URL is ignored.";
+for as long as it keeps any. So does a database that --database names. ERRANDRY_URL and ERRANDRY_DATABASE are
+ignored.";
 
 /// Measure how many tasks a second a hub carries, and how fast
 #[derive(clap::Args)]
@@ -48,6 +50,9 @@ pub struct Bench {
     /// Keep this many other agents waiting for tasks, and report what that alone costs the hub
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u16).range(..=10_000))]
     idle_workers: u16,
+    /// Run the scratch hub on this PostgreSQL database, and also measure how fast it wakes a second hub
+    #[arg(long, value_name = "URL")]
+    database: Option<String>,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -69,6 +74,8 @@ struct Report {
     peak_memory_mb: Option<f64>,
     /// Of one core, while the idle workers wait and nothing else goes on.
     idle_cpu_percent: Option<f64>,
+    /// On PostgreSQL: from sending a task to one hub until a claim that waits on another returns it.
+    cross_hub_wake_p50_ms: Option<f64>,
 }
 
 /// The load takes half of the cores, and leaves the rest to a hub on the same machine.
@@ -78,6 +85,12 @@ pub fn threads() -> usize {
 
 impl Bench {
     pub async fn run(self, connection: &Connection, json: bool) -> Result<Exit> {
+        if self.database.is_some() && connection.url.is_some() {
+            return Err(Exit::Usage.because(
+                "--database does not go with --url",
+                "Give --url to measure a running hub, or --database to measure a scratch hub on that database.",
+            ));
+        }
         // Each caller and each idle worker holds a socket. A limit that cannot be raised shows up as errors.
         let files = getrlimit(Resource::Nofile);
         let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
@@ -96,8 +109,14 @@ impl Bench {
             fleet.disband().await;
             ending
         } else {
-            let mut scratch = Scratch::new()?;
-            let ending = signals.unless_signaled(self.measure_scratch(&mut scratch, &mut report)).await;
+            let (mut scratch, mut fleet) = (Scratch::new()?, None);
+            let ending = signals.unless_signaled(self.measure_scratch(&mut scratch, &mut fleet, &mut report)).await;
+            match fleet {
+                // A database outlasts the scratch folder.
+                Some(fleet) if self.database.is_some() => fleet.disband().await,
+                Some(mut fleet) => fleet.halt().await,
+                None => {}
+            }
             scratch.close().await;
             ending
         };
@@ -113,18 +132,33 @@ impl Bench {
         }
     }
 
-    async fn measure_scratch(&self, scratch: &mut Scratch, report: &mut Report) -> Result<()> {
+    /// Leaves its agents in `fleet`, where they can be cleaned up after an interruption.
+    async fn measure_scratch(
+        &self,
+        scratch: &mut Scratch,
+        fleet: &mut Option<Fleet>,
+        report: &mut Report,
+    ) -> Result<()> {
+        if let Some(url) = &self.database {
+            scratch.use_database(url);
+        }
         let started = Instant::now();
-        let operator: Client = scratch.start_hub().await?;
+        let operator = scratch.start_hub().await?;
         operator.health().await?;
         report.ready_ms = Some(load::milliseconds(started.elapsed()));
         let hub = scratch.hub_id();
         report.idle_memory_mb = hub.and_then(usage::resident_mb);
-        let mut fleet = Fleet::new(operator);
-        let measured = self.measure(&mut fleet, hub, report).await;
+        let fleet = fleet.insert(Fleet::new(operator));
+        self.measure(fleet, hub, report).await?;
         fleet.halt().await;
         report.peak_memory_mb = hub.and_then(usage::peak_resident_mb);
-        measured
+        if self.database.is_some() {
+            let second = scratch.start_second_hub().await?;
+            let (agent, token) = fleet.add_sleeper().await?;
+            let median = wake::median(&fleet.operator, &second.with_token(&token)?, &agent, self.seconds).await?;
+            report.cross_hub_wake_p50_ms = Some(load::milliseconds(median));
+        }
+        Ok(())
     }
 
     async fn measure(&self, fleet: &mut Fleet, hub: Option<u32>, report: &mut Report) -> Result<()> {
@@ -160,6 +194,7 @@ impl Report {
             .add("round trips", format!("{round_trips_per_second:.0} a second ({round_trips} in {seconds:.1} s)"))
             .add("latency", format!("p50 {p50_ms:.2} ms, p99 {p99_ms:.2} ms"))
             .add("errors", errors)
+            .maybe("cross-hub wake", self.cross_hub_wake_p50_ms.map(|ms| format!("p50 {ms:.2} ms")))
             .maybe("hub ready in", self.ready_ms.map(|ms| format!("{ms:.0} ms")))
             .maybe("hub memory", memory.map(|(idle, peak)| format!("{idle:.1} MB idle, {peak:.1} MB at peak")))
             .maybe("hub CPU idle", self.idle_cpu_percent.map(|percent| format!("{percent:.2}% of a core")))
