@@ -38,7 +38,7 @@ pub struct Connection {
     token: Option<String>,
     /// The hub's data folder; by default a per-user one [env: ERRANDRY_DATA]
     #[arg(long, global = true, value_name = "DIR")]
-    data: Option<PathBuf>,
+    pub data: Option<PathBuf>,
     /// Act as this agent, with its own token [env: ERRANDRY_AGENT]
     #[arg(long = "as", global = true, value_name = "NAME")]
     acting_as: Option<String>,

@@ -105,14 +105,29 @@ pub fn narrow(
     Ok(())
 }
 
+/// Refuses a cursor that this log did not issue, such as one from after the backup that it was restored from. Returns
+/// the log's last position.
+pub fn check_cursor(snapshot: &mut dyn Snapshot, filter: &EventFilter) -> Result<u64> {
+    let (removed, last) = snapshot.log_bounds()?;
+    if let Some(after) = filter.after.filter(|after| *after > removed) {
+        let from_there = EventFilter { after: Some(after.min(last + 1) - 1), ..EventFilter::default() };
+        if snapshot.find_events(&from_there, 1)?.first().is_none_or(|logged| logged.position != after) {
+            return expired("is not from this hub's log");
+        }
+    }
+    Ok(read(snapshot, filter, 0)?.1)
+}
+
 /// Up to `limit` events, and the log's last position. It refuses a cursor from which events would be missed.
 pub fn read(snapshot: &mut dyn Snapshot, filter: &EventFilter, limit: usize) -> Result<(Vec<Logged>, u64)> {
     let (removed, last) = snapshot.log_bounds()?;
-    let fault = match filter.after {
-        Some(after) if after > last => "is not from this hub's log",
-        Some(after) if after < removed && !filter.newest_first => "is older than the events that are kept",
-        _ => return Ok((snapshot.find_events(filter, limit)?, last)),
-    };
+    if filter.after.is_some_and(|after| after < removed) && !filter.newest_first {
+        return expired("is older than the events that are kept");
+    }
+    Ok((snapshot.find_events(filter, limit)?, last))
+}
+
+fn expired<T>(fault: &str) -> Result<T> {
     Code::CursorExpired
         .because(format!("the cursor {fault}"))
         .suggest("start again with no cursor, or with `after=now`")

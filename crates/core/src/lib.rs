@@ -16,6 +16,7 @@ mod id;
 mod json;
 mod name;
 pub mod policy;
+pub mod restore;
 pub mod retention;
 mod step;
 pub mod task;

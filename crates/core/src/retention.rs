@@ -14,7 +14,9 @@ pub fn prune(step: &mut Step<'_>) -> Result<bool> {
     step.tx.delete_revocations(abandoned)?;
 
     let mut removed = 0;
-    for id in step.tx.finished_roots(cutoff, SLICE)? {
+    let roots = step.tx.finished_roots(cutoff, SLICE)?;
+    step.tx.lock_tasks(&roots)?;
+    for id in roots {
         if removed >= SLICE {
             break;
         }

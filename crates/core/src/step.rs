@@ -6,7 +6,7 @@ use uuid::Uuid;
 use crate::event::Event;
 use crate::task::Route;
 use crate::tx::Tx;
-use crate::{Name, Now, Policy, Result, TaskId, Time};
+use crate::{Clock, Name, Now, Policy, Result, Served, TaskId, Time};
 
 /// The source of all that is not a function of the command and the store.
 pub trait Fresh {
@@ -29,7 +29,8 @@ pub struct Step<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
     pub wakes: Vec<Wake>,
-    pub events: Vec<Event>,
+    /// Whether a claim depends on served time moving. The store then keeps this moment as its [`crate::Clock`].
+    pub keeps_time: bool,
 }
 
 /// A reason for some waiter to look again. It is a hint: the truth is in the store.
@@ -47,6 +48,14 @@ pub enum Wake {
     Settled(TaskId),
     /// [`crate::task::expire`] has work by this time.
     Timer(Time),
+    /// An event was logged.
+    Log,
+    /// An event was logged in the tree with this root.
+    Tree(TaskId),
+    /// An event was logged that this agent is party to.
+    Party(Name),
+    /// Events of any kind may have been logged.
+    Feeds,
 }
 
 /// Runs `rule`. If it fails the store must undo what it wrote; if the commit fails the store may run it again.
@@ -75,9 +84,16 @@ impl Step<'_> {
         self.effects.wakes.push(wake);
     }
 
+    /// Keeps served time moving for a claim that lapses at `lapses_at`, and returns when the next tick is due.
+    pub(crate) fn keep_time(&mut self, lapses_at: Served) -> Time {
+        self.effects.keeps_time = true;
+        self.now.wall + Clock::TICK.min(lapses_at - self.now.served)
+    }
+
     pub(crate) fn emit(&mut self, event: Event) -> Result<()> {
         self.tx.append_event(&event)?;
-        self.effects.events.push(event);
+        let parties = event.agent.into_iter().chain(event.from).map(Wake::Party);
+        self.effects.wakes.extend(parties.chain(event.root.map(Wake::Tree)).chain([Wake::Log]));
         Ok(())
     }
 }

@@ -89,7 +89,7 @@ pub struct Now {
     pub served: Served,
 }
 
-/// Derives served time from the moments at which a store commits. The store keeps it across restarts.
+/// The last moment that a store kept, from which it derives served time. It lasts across restarts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Clock(pub Now);
 
@@ -98,6 +98,11 @@ impl Clock {
     pub const TICK: Span = Span(250);
     /// A longer silence is therefore an outage.
     const OUTAGE: Span = Span(750);
+
+    /// Whether `later` is far enough on to be kept in its place. Keeping every moment would cost a write each.
+    pub fn is_behind(self, later: Now) -> bool {
+        (later.wall - self.0.wall).0.abs() >= 100
+    }
 
     /// The clock at `wall`. An outage counts as one tick, so that served time still moves on a very slow disk.
     #[must_use]

@@ -3,8 +3,9 @@
 //! A store selects, locks and saves; it never chooses a state. The contract allows for many hubs on one database:
 //!
 //! - Through a [`Tx`], [`TaskReads::task`] and [`TaskReads::children`] lock what they return, the tree's root first.
-//!   [`AgentTx::lock_agent`] locks an agent and [`KeyTx::keys`] locks a key, present or not. Other reads lock nothing.
-//! - A store that meets a deadlock undoes the command and runs it again.
+//!   [`AgentTx::lock_agent`] locks an agent, present or not, and [`FileReads::file`] keeps a file from removal.
+//! - [`KeyTx::keys`] locks the entries that it finds. If two commands add one entry, that is a conflict.
+//! - A store that meets a deadlock or a conflict undoes the command and runs it again.
 //! - A write returns nothing, so a store may buffer it, as long as later reads in the same command see it.
 
 use crate::agent::{Agent, Profile, Token, TokenHash};
@@ -54,6 +55,8 @@ pub trait TaskReads {
 }
 
 pub trait TaskTx {
+    /// Says that these tasks are about to be read, so that a store can lock them at once and in its own order.
+    fn lock_tasks(&mut self, ids: &[TaskId]) -> StoreResult<()>;
     fn insert_task(&mut self, task: &Task, labels: &[String]) -> StoreResult<()>;
     fn save_task(&mut self, task: &Task) -> StoreResult<()>;
     /// Only [`Slot::Question`] is ever put while it is taken.
@@ -63,8 +66,8 @@ pub trait TaskTx {
     fn delete_labels(&mut self, id: TaskId) -> StoreResult<()>;
     /// Removes it with its parts, labels and shares of files.
     fn delete_task(&mut self, id: TaskId) -> StoreResult<()>;
-    /// The unfinished tasks whose `from` or `agent` this is, oldest first.
-    fn open_tasks_of(&mut self, name: &Name, after: Option<TaskId>, limit: usize) -> StoreResult<Vec<TaskId>>;
+    /// The unfinished tasks, oldest first: all, or those whose `from` or `agent` is `party`.
+    fn open_tasks(&mut self, party: Option<&Name>, after: Option<TaskId>, limit: usize) -> StoreResult<Vec<TaskId>>;
     /// The roots that finished before `time`, oldest first.
     fn finished_roots(&mut self, time: Time, limit: usize) -> StoreResult<Vec<TaskId>>;
 }
@@ -77,13 +80,21 @@ pub trait KeyTx {
     fn delete_key(&mut self, key: &Key, task: TaskId) -> StoreResult<()>;
 }
 
+/// The answer of [`QueueTx::heads`].
+pub struct Heads {
+    /// For each queue, in order.
+    pub tasks: Vec<Vec<TaskId>>,
+    /// Whether all that some queue has was locked. Nothing announces those tasks if they stay ready.
+    pub contended: bool,
+}
+
 pub trait QueueTx {
-    /// The queues, none of them empty, whose route's key starts with one of `prefixes`.
+    /// The queues that may have a ready task, and whose route's key starts with one of `prefixes`.
     fn queues(&mut self, prefixes: &[String]) -> StoreResult<Vec<Queue>>;
-    /// The oldest ready tasks of each queue. It may pass over those that another transaction has locked.
-    fn heads(&mut self, queues: &[Queue], limit: usize) -> StoreResult<Vec<Vec<TaskId>>>;
-    /// How many tasks are queued on a route. With many hubs it may lag a little.
-    fn queue_length(&mut self, route: &Route) -> StoreResult<u64>;
+    /// The oldest ready tasks of each queue. It passes over those that another transaction has locked.
+    fn heads(&mut self, queues: &[Queue], limit: usize) -> StoreResult<Heads>;
+    /// Whether `limit` tasks are queued on a route. With many hubs a queue may pass its limit by a little.
+    fn is_full(&mut self, route: &Route, limit: u64) -> StoreResult<bool>;
 }
 
 pub trait ClaimTx {

@@ -1,10 +1,9 @@
-//! What the hub does unasked: it keeps time, records presence and removes old work.
+//! What the hub does unasked: it keeps time, records presence, removes old work and looks out for other hubs' commits.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use errandry_core::{Clock, Error, Span, StoreError, Time, agent, retention, task};
-use errandry_store::system_time;
 use tokio::time::sleep;
 
 use crate::Shared;
@@ -14,6 +13,7 @@ pub(crate) fn start(shared: &Arc<Shared>) {
     tokio::spawn(stopping.clone().run_until_cancelled_owned(keep_time(Arc::clone(shared))));
     tokio::spawn(stopping.clone().run_until_cancelled_owned(record_presence(Arc::clone(shared))));
     tokio::spawn(stopping.clone().run_until_cancelled_owned(remove_old_work(Arc::clone(shared))));
+    tokio::spawn(stopping.clone().run_until_cancelled_owned(poll(Arc::clone(shared))));
 }
 
 async fn keep_time(shared: Arc<Shared>) {
@@ -23,18 +23,18 @@ async fn keep_time(shared: Arc<Shared>) {
             Ok(next) => next.into_iter().for_each(|time| alarm.set(time)),
             Err(error) => {
                 report("timers", &error);
-                alarm.set(system_time() + Clock::TICK);
+                alarm.set(shared.store.now() + Clock::TICK);
             }
         }
-        alarm.ring().await;
+        alarm.ring(&shared).await;
     }
 }
 
 async fn record_presence(shared: Arc<Shared>) {
     let interval = shared.settings.policy.presence.times(1.0 / 3.0);
-    let mut batch_at = system_time() + interval;
+    let mut batch_at = shared.store.now() + interval;
     loop {
-        let now = system_time();
+        let now = shared.store.now();
         // A clock that is set back must not put the batch off.
         let is_batch = batch_at <= now || batch_at > now + interval;
         let (gone, verdict_at) = shared.presence.take_gone(now);
@@ -46,7 +46,7 @@ async fn record_presence(shared: Arc<Shared>) {
             }
         }
         tokio::select! {
-            () = sleep(until(verdict_at.map_or(batch_at, |time| time.min(batch_at)))) => {}
+            () = sleep(shared.until(verdict_at.map_or(batch_at, |time| time.min(batch_at)))) => {}
             () = shared.presence.cut_off.notified() => {}
         }
     }
@@ -64,6 +64,16 @@ async fn remove_old_work(shared: Arc<Shared>) {
     }
 }
 
+/// Word of another hub's commit is only a hint, and can be lost. One slow poll a hub stands behind it.
+async fn poll(shared: Arc<Shared>) {
+    while let Some(interval) = shared.store.poll_interval() {
+        sleep(interval).await;
+        if let Err(error) = shared.store.poll(shared.wakers.topics.awaited_tasks()).await {
+            report("polling", &error);
+        }
+    }
+}
+
 /// The store itself says when it cannot write.
 fn report(work: &str, error: &Error) {
     if !matches!(error, Error::Store(StoreError::Full(_) | StoreError::Unavailable(_))) {
@@ -71,10 +81,13 @@ fn report(work: &str, error: &Error) {
     }
 }
 
-pub(crate) fn duration(span: Span) -> Duration {
+fn duration(span: Span) -> Duration {
     Duration::from_millis(span.0.max(0) as u64)
 }
 
-pub(crate) fn until(time: Time) -> Duration {
-    duration(time - system_time())
+impl Shared {
+    /// How long it is until `time`, by the store's clock.
+    pub fn until(&self, time: Time) -> Duration {
+        duration(time - self.store.now())
+    }
 }

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use errandry_api::{Problem, code};
 use errandry_core::Name;
 use errandry_core::agent::{Token, TokenHash};
-use errandry_store::{Store, system_time};
+use errandry_store::Store;
 use parking_lot::Mutex;
 
 use crate::Result;
 use crate::render::problem;
 
-/// A revocation clears the memory at once. This bounds the harm if word of one is ever lost.
-const REMEMBERED_FOR: Duration = Duration::from_secs(5);
+/// A revocation clears this hub's memory at once, but word of it may not reach another hub.
+const REMEMBERED_FOR: Duration = Duration::from_millis(500);
 const MOST_REMEMBERED: usize = 50_000;
 
 #[derive(Default)]
@@ -37,22 +37,23 @@ impl Credentials {
         let token = match remembered {
             Some(token) => token,
             None => {
+                let since = Instant::now();
                 let stored = store.read(move |snapshot| Ok(snapshot.token(&hash)?)).await.map_err(problem)?;
                 let token = stored.ok_or_else(|| refused("the token is not known to this hub, or has been revoked"))?;
-                self.remember(&token, generation);
+                self.remember(&token, since, generation);
                 token
             }
         };
-        if token.has_expired(system_time()) { Err(refused("the token has expired")) } else { Ok(token.agent) }
+        if token.has_expired(store.now()) { Err(refused("the token has expired")) } else { Ok(token.agent) }
     }
 
-    fn remember(&self, token: &Token, generation: u64) {
+    fn remember(&self, token: &Token, since: Instant, generation: u64) {
         let mut memory = self.0.lock();
         if memory.tokens.len() >= MOST_REMEMBERED {
             memory.tokens.clear();
         }
         if memory.generation == generation {
-            memory.tokens.insert(token.hash, (token.clone(), Instant::now()));
+            memory.tokens.insert(token.hash, (token.clone(), since));
         }
     }
 
@@ -60,6 +61,13 @@ impl Credentials {
         let mut memory = self.0.lock();
         memory.generation += 1;
         memory.tokens.retain(|_, (token, _)| token.agent != *agent);
+    }
+}
+
+/// Returns once no hub can remember a token that was deleted before this call.
+pub(crate) async fn until_forgotten(store: &Store) {
+    if store.poll_interval().is_some() {
+        tokio::time::sleep(REMEMBERED_FOR).await;
     }
 }
 

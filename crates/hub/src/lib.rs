@@ -12,15 +12,14 @@ mod session;
 mod wake;
 
 use std::num::NonZeroU32;
-use std::path::Path;
 use std::sync::Arc;
 
 use errandry_api::{Health, Problem};
 use errandry_core::agent::{self, TokenHash};
 use errandry_core::{Caller, Name, Time};
 pub use errandry_core::{Policy, Span};
-pub use errandry_store::OpenError;
-use errandry_store::{Options, Store, system_time};
+pub use errandry_store::{Address, Location, OpenError, Progress, TransferError, backup};
+use errandry_store::{Options, Store};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 pub use parse::wait;
 pub use session::{Feed, Session};
@@ -50,6 +49,15 @@ impl Default for Settings {
     }
 }
 
+/// Loads a backup into a store that no hub has used.
+pub async fn restore(
+    file: &std::path::Path,
+    into: &Location,
+    progress: impl Fn(Progress) + Clone + Send + 'static,
+) -> std::result::Result<(), TransferError> {
+    errandry_store::restore(file, into, Options::new(Policy::default(), Arc::new(drop)), progress).await
+}
+
 /// A handle to a running hub.
 #[derive(Clone)]
 pub struct Hub(Arc<Shared>);
@@ -65,22 +73,22 @@ struct Shared {
 }
 
 impl Hub {
-    /// Opens a SQLite database, which no other hub may have open, and starts the timers.
-    pub async fn open(database: &Path, settings: Settings) -> std::result::Result<Self, OpenError> {
+    /// Opens a database and starts the timers. No other hub may have a SQLite one open.
+    pub async fn open(database: &Location, settings: Settings) -> std::result::Result<Self, OpenError> {
         let wakers = Arc::new(Wakers::default());
         let listener = Arc::clone(&wakers);
         let options = Options::new(settings.policy.clone(), Arc::new(move |effects| listener.release(effects)));
-        let store = Store::sqlite(database, options)?;
+        let store = Store::open(database, options).await?;
         if let Err(errandry_core::Error::Store(cause)) = store.write(agent::ensure_operator).await {
-            return Err(OpenError::Failed { path: database.into(), cause });
+            return Err(OpenError::Failed { place: database.to_string(), cause });
         }
         let shared = Arc::new(Shared {
-            store,
             wakers,
-            presence: Presence::default(),
+            presence: Presence::new(Arc::clone(store.wall())),
             throttle: RateLimiter::keyed(Quota::per_second(settings.requests_per_second)),
             stopping: CancellationToken::new(),
-            started_at: system_time(),
+            started_at: store.now(),
+            store,
             settings,
         });
         background::start(&shared);
@@ -97,6 +105,20 @@ impl Hub {
     /// The operator's session, for code inside the hub's own process.
     pub fn operator(&self) -> Session {
         Session::new(&self.0, Caller::operator(), None)
+    }
+
+    /// Makes `secret` one of the operator's tokens, unless it is a token already.
+    pub async fn adopt_operator_token(&self, secret: &str) -> Result<()> {
+        let (operator, hash) = (Caller::operator(), TokenHash::of(secret));
+        let adopting = self.0.store.write(move |step| {
+            // The lock keeps hubs that start together from both adding it.
+            step.tx.lock_agent(operator.name())?;
+            match step.tx.token(&hash)? {
+                Some(_) => Ok(()),
+                None => agent::create_token(step, &operator, operator.name(), hash, None).map(drop),
+            }
+        });
+        adopting.await.map_err(problem)
     }
 
     /// An agent's session with no credential, for an in-hub worker or a hub that runs without authentication.

@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 
 use errandry_core::{Name, Span, Time};
-use errandry_store::system_time;
+use errandry_store::Wall;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 /// How long an agent whose last waiting claim was cut off has to come back, before it is taken to be gone.
 pub(crate) const GRACE: Span = Span::seconds(2);
 
-#[derive(Default)]
 pub(crate) struct Presence {
+    wall: Wall,
     agents: Mutex<HashMap<Name, Sighting>>,
     /// Told when an agent may be gone.
     pub cut_off: Notify,
@@ -36,6 +36,10 @@ pub(crate) struct Waiting<'a> {
 }
 
 impl Presence {
+    pub fn new(wall: Wall) -> Self {
+        Self { wall, agents: Mutex::default(), cut_off: Notify::new() }
+    }
+
     pub fn see(&self, name: &Name) {
         self.update(name, |sighting| sighting.cut_off = false);
     }
@@ -61,7 +65,7 @@ impl Presence {
         self.agents
             .lock()
             .get(name)
-            .map(|sighting| if sighting.waiting_claims > 0 { system_time() } else { sighting.at })
+            .map(|sighting| if sighting.waiting_claims > 0 { (self.wall)() } else { sighting.at })
     }
 
     /// Those that are here or have been since the last call.
@@ -73,6 +77,8 @@ impl Presence {
             }
             sighting.cut_off || sighting.waiting_claims > 0
         });
+        // Hubs that record the same agents must lock them in the same order.
+        seen.sort();
         seen
     }
 
@@ -87,7 +93,7 @@ impl Presence {
     fn update(&self, name: &Name, change: impl FnOnce(&mut Sighting)) {
         let mut agents = self.agents.lock();
         let sighting = agents.entry(name.clone()).or_default();
-        sighting.at = system_time();
+        sighting.at = (self.wall)();
         change(sighting);
     }
 }

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use errandry_api::{Cancel, ClaimRequest, Claims, Completion, EventQuery, NewToken, Task, TaskState};
-use errandry_hub::{Hub, Result, Session, Settings};
+use errandry_hub::{Address, Hub, Location, Result, Session, Settings};
 use errandry_worker::{Claim, Fault, Outcome, Worker};
 use futures_util::FutureExt;
 use futures_util::future::{join_all, select_all};
@@ -24,7 +24,18 @@ struct Rig {
 impl Rig {
     async fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        let hub = Hub::open(&folder.path().join("test.db"), Settings::default()).await.unwrap();
+        // On PostgreSQL if one is named. With one connection, commands run in order there too.
+        let location = match std::env::var("ERRANDRY_TEST_DATABASE") {
+            Ok(url) => {
+                let (joint, name) =
+                    (if url.contains('?') { '&' } else { '?' }, folder.path().file_name().unwrap().display());
+                Location::Postgres(Box::new(
+                    Address::parse(&format!("{url}{joint}pool_size=1&schema={name}"), |_| None).unwrap(),
+                ))
+            }
+            Err(_) => Location::Sqlite(folder.path().join("test.db")),
+        };
+        let hub = Hub::open(&location, Settings::default()).await.unwrap();
         Self { operator: hub.operator(), hub, _folder: folder }
     }
 
@@ -70,6 +81,10 @@ async fn a_waiter_that_cannot_take_a_task_passes_the_wake_up_on() {
     let second = submit(&caller, json!({"can": ["review"]}), Duration::ZERO).await;
     rig.agent("paused", json!({"paused": false})).await;
     assert_eq!(claimed(waiters.remove(0)).await, [second.id]);
+
+    let third = submit(&caller, json!({"can": ["review"]}), Duration::ZERO).await;
+    rig.agent("caller", json!({"may_call": null})).await;
+    assert_eq!(claimed(waiters.remove(0)).await, [third.id]);
 }
 
 #[tokio::test]

@@ -12,6 +12,7 @@ use crate::ServeError;
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
     pub listen: Option<String>,
+    pub database: Option<String>,
     pub public_url: Option<String>,
     pub allowed_hosts: Vec<String>,
     pub insecure_http: bool,
@@ -94,7 +95,12 @@ impl Config {
         if malformed {
             return Err("it is not UTF-8 text; save it as that".into());
         }
-        toml::from_str(&text).map_err(|error| error.to_string().trim_end().into())
+        toml::from_str(&text).map_err(|error| {
+            // The error quotes its line, and a database's URL may hold a password.
+            let shown = error.to_string();
+            let hidden = |line: &&str| line.contains("postgres") || line.contains("password");
+            shown.lines().filter(|line| !hidden(line)).collect::<Vec<_>>().join("\n")
+        })
     }
 
     pub fn settings(&self) -> Settings {

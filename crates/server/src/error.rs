@@ -1,4 +1,4 @@
-//! Why a hub does not start.
+//! Why a hub does not start, or its data is not copied.
 
 use std::io;
 use std::path::PathBuf;
@@ -22,6 +22,8 @@ pub enum ServeError {
     Tls { path: PathBuf, fault: String },
     #[error(transparent)]
     Database(#[from] errandry_hub::OpenError),
+    #[error(transparent)]
+    Transfer(#[from] errandry_hub::TransferError),
     #[error("cannot make the operator's token: {0}")]
     Token(errandry_api::Problem),
     #[error("cannot watch for signals: {0}")]

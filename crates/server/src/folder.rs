@@ -38,7 +38,7 @@ impl DataFolder {
         plain.then(|| self.0.join("tokens").join(format!("{}.token", name.to_ascii_lowercase())))
     }
 
-    /// Whether a hub holds this folder now.
+    /// Whether a hub holds this folder's database now.
     pub fn is_served(&self) -> bool {
         File::open(self.lock_file()).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
@@ -74,5 +74,5 @@ pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
 
 /// Opens a file, and if it is new makes it readable by its owner alone.
 pub(crate) fn open_private(path: &Path) -> io::Result<File> {
-    File::options().append(true).create(true).mode(0o600).open(path)
+    File::options().read(true).append(true).create(true).mode(0o600).open(path)
 }

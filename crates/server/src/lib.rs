@@ -8,8 +8,11 @@ mod gate;
 mod options;
 mod serve;
 mod tls;
+mod transfer;
 
+pub use errandry_hub::Progress;
 pub use error::ServeError;
 pub use folder::{DataFolder, read_value, write_value};
 pub use options::Options;
 pub use serve::serve;
+pub use transfer::{backup, restore};

@@ -3,7 +3,7 @@
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
-use errandry_hub::Settings;
+use errandry_hub::{Address, Location, Settings};
 use url::Url;
 
 use crate::config::{Config, Tls};
@@ -16,6 +16,10 @@ const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
 pub struct Options {
     pub data: DataFolder,
     pub config: Option<PathBuf>,
+    /// A PostgreSQL URL. Without one, the database is SQLite, in the data folder.
+    pub database: Option<String>,
+    /// A secret to make the operator's token, so that several hubs can be given the same one.
+    pub operator_token: Option<String>,
     /// A host and a port. Port 0 takes a free one.
     pub listen: Option<String>,
     /// The address by which callers reach the hub through a proxy.
@@ -29,6 +33,7 @@ pub struct Options {
 /// Options that hold together.
 pub(crate) struct Plan {
     pub address: SocketAddr,
+    pub database: Location,
     /// The host as it was given, if it is a name.
     pub host_name: Option<String>,
     pub public_url: Option<Url>,
@@ -44,6 +49,7 @@ impl Options {
         let listen = self.listen.as_deref().or(config.listen.as_deref()).unwrap_or(DEFAULT_LISTEN);
         let plan = Plan {
             address: resolve(listen)?,
+            database: locate(&self.data, self.database.as_deref().or(config.database.as_deref()))?,
             host_name: listen.parse::<SocketAddr>().err().and(listen.rsplit_once(':')).map(|(host, _)| host.into()),
             public_url: self.public_url.as_deref().or(config.public_url.as_deref()).map(public_url).transpose()?,
             tls: self.tls.clone().map(|(cert, key)| Tls { cert, key }).or(config.tls.clone()),
@@ -61,6 +67,12 @@ impl Options {
                 "{listen} is not loopback, so tokens would cross the network in the clear. Give --tls-cert and \
                  --tls-key, or --insecure-http if something else secures the network"
             )
+        } else if self
+            .operator_token
+            .as_ref()
+            .is_some_and(|token| token.len() < 32 || !token.bytes().all(|b| b.is_ascii_graphic()))
+        {
+            "ERRANDRY_OPERATOR_TOKEN must be 32 or more random ASCII characters, with no space".into()
         } else {
             return Ok(plan);
         };
@@ -86,6 +98,15 @@ impl Plan {
             (None, _) => format!("http://{address}"),
         }
     }
+}
+
+/// The PostgreSQL database that `url` names, or else the folder's own.
+pub(crate) fn locate(data: &DataFolder, url: Option<&str>) -> Result<Location, ServeError> {
+    let Some(url) = url else { return Ok(Location::Sqlite(data.database())) };
+    let address = Address::parse(url, |name| std::env::var(name).ok());
+    address
+        .map(|address| Location::Postgres(Box::new(address)))
+        .map_err(|fault| ServeError::Usage(format!("the database URL cannot be used: {fault}")))
 }
 
 /// IPv4 is preferred, since that is what most clients try first for `localhost`.

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use axum::middleware;
 use errandry_api::NewToken;
-use errandry_hub::{Hub, VERSION};
+use errandry_hub::{Hub, Location, VERSION};
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
@@ -24,17 +24,17 @@ pub async fn serve(options: Options) -> Result<(), ServeError> {
     let stop_signal = stop_signal().map_err(ServeError::Signals)?;
     allow_many_connections();
 
-    let _lock = lock(data).await?;
+    let _lock = lock(data, &plan.database).await?;
     let (listener, address) =
         listen(plan.address).map_err(|cause| ServeError::Listen { address: plan.address.to_string(), cause })?;
-    let hub = Hub::open(&data.database(), plan.settings.clone()).await?;
+    let hub = Hub::open(&plan.database, plan.settings.clone()).await?;
     let gate = Arc::new(Gate::new(hub.clone(), &plan));
     let router = errandry_rest::router(hub.clone()).layer(middleware::from_fn_with_state(gate, gate::admit));
 
-    keep_operator_token(&hub, data).await?;
+    keep_operator_token(&hub, data, options.operator_token.as_deref()).await?;
     let url = plan.local_url(address);
     write_value(&data.address(), &url).map_err(ServeError::file(data.address()))?;
-    tracing::info!("errandry {VERSION} is listening on {url}, with its data in {}", data.path().display());
+    tracing::info!("errandry {VERSION} is listening on {url}, with its data in {}", plan.database);
     if plan.no_auth {
         tracing::warn!("authentication is off: every program on this machine is the operator");
     }
@@ -68,17 +68,15 @@ fn allow_many_connections() {
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }
 
-/// The system releases the lock however the hub ends. It is tried for a moment, because a hub that was just killed, or
-/// a command that only looks, may still have it.
-async fn lock(data: &DataFolder) -> Result<File, ServeError> {
+/// Hubs on PostgreSQL may share a folder with each other, and a hub on SQLite with none. The system releases the lock
+/// however the hub ends. It is tried for a moment, because a hub that was just killed may still have it.
+pub(crate) async fn lock(data: &DataFolder, database: &Location) -> Result<File, ServeError> {
     folder::create_private(data.path()).map_err(ServeError::file(data.path()))?;
     let file = folder::open_private(&data.lock_file()).map_err(ServeError::file(data.lock_file()))?;
     for _ in 0..25 {
-        match file.try_lock() {
-            // SQLite gives its side files the mode of the database, which must not be open to other users.
-            Ok(()) => {
-                return folder::open_private(&data.database()).map(|_| file).map_err(ServeError::file(data.database()));
-            }
+        let locked = if let Location::Sqlite(_) = database { file.try_lock() } else { file.try_lock_shared() };
+        match locked {
+            Ok(()) => return Ok(file),
             Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(20)).await,
             Err(TryLockError::Error(cause)) => return Err(ServeError::File { path: data.lock_file(), cause }),
         }
@@ -97,8 +95,12 @@ fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
 }
 
 /// Makes a new token whenever the file does not hold one that works, so the operator is never locked out.
-async fn keep_operator_token(hub: &Hub, data: &DataFolder) -> Result<(), ServeError> {
+async fn keep_operator_token(hub: &Hub, data: &DataFolder, given: Option<&str>) -> Result<(), ServeError> {
     let path = data.operator_token();
+    if let Some(secret) = given {
+        hub.adopt_operator_token(secret).await.map_err(ServeError::Token)?;
+        return write_value(&path, secret).map_err(ServeError::file(&path));
+    }
     if let Some(secret) = read_value(&path).map_err(ServeError::file(&path))?
         && hub.authenticate(&secret).await.is_ok_and(|session| session.identity().operator)
     {

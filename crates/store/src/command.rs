@@ -1,6 +1,8 @@
 //! A rule on its way to a store, with the way back for its result.
 
-use errandry_core::{Result, Step};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use errandry_core::{Result, Step, StoreError};
 use tokio::sync::oneshot;
 
 pub(crate) trait Command: Send {
@@ -25,7 +27,8 @@ pub(crate) fn new<T: Send + 'static>(
 
 impl<T: Send, F: FnMut(&mut Step<'_>) -> Result<T> + Send> Command for Pending<T, F> {
     fn run(&mut self, step: &mut Step<'_>) -> Result<()> {
-        self.value = Some((self.rule)(step)?);
+        let outcome = catch_unwind(AssertUnwindSafe(|| (self.rule)(step)));
+        self.value = Some(outcome.map_err(|_| StoreError::Broken("a rule panicked".into()))??);
         Ok(())
     }
 

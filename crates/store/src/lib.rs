@@ -4,18 +4,25 @@
 
 mod command;
 mod mint;
+mod postgres;
 mod sqlite;
+mod transfer;
 
-use std::path::{Path, PathBuf};
+use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use errandry_core::task::{State, TaskFilter};
 use errandry_core::tx::Snapshot;
-use errandry_core::{Effects, Policy, Result, Step, StoreError, Time};
+use errandry_core::{Effects, Name, Policy, Result, Step, StoreError, StoreResult, TaskId, Time};
+
+pub use crate::postgres::Address;
+pub use crate::transfer::{Progress, TransferError, backup, restore};
 
 /// Reads the wall clock.
 pub type Wall = Arc<dyn Fn() -> Time + Send + Sync>;
-/// Hears of each command's effects after its commit, also when the command's caller has gone.
+/// Hears of each command's effects after its commit, also when its caller has gone or is on another hub.
 pub type Listener = Arc<dyn Fn(Effects) + Send + Sync>;
 
 /// What a store needs besides its address.
@@ -23,42 +30,85 @@ pub type Listener = Arc<dyn Fn(Effects) + Send + Sync>;
 pub struct Options {
     pub policy: Policy,
     pub listener: Listener,
-    pub wall: Wall,
+    /// Replaces the store's own clock: the system's for SQLite, and the server's for PostgreSQL.
+    pub wall: Option<Wall>,
     /// Decides the random part of ids, and the jitter.
     pub seed: u64,
 }
 
 impl Options {
-    /// On the system's clock, with a random seed.
+    /// On the store's own clock, with a random seed.
     pub fn new(policy: Policy, listener: Listener) -> Self {
-        Self { policy, listener, wall: Arc::new(system_time), seed: fastrand::u64(..) }
+        Self { policy, listener, wall: None, seed: fastrand::u64(..) }
     }
 }
 
-pub fn system_time() -> Time {
+fn system_time() -> Time {
     Time(SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64))
+}
+
+/// Where a store keeps its data.
+#[derive(Clone)]
+pub enum Location {
+    Sqlite(PathBuf),
+    Postgres(Box<Address>),
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sqlite(path) => path.display().fmt(f),
+            Self::Postgres(address) => address.fmt(f),
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
     #[error(
-        "the database {path} is too new: a newer errandry gave it schema version {found}, and this one knows up to \
-         {known}. Upgrade errandry, or choose another folder with --data"
+        "the database {place} is too new: it needs an errandry that knows schema version {found}, and this one knows \
+         up to {known}. Upgrade errandry"
     )]
-    TooNew { path: PathBuf, found: u32, known: u32 },
-    #[error("{path} is not an errandry database. Move it away, or choose another folder with --data")]
-    Foreign { path: PathBuf },
-    #[error("cannot open the database {path}: {cause}")]
-    Failed { path: PathBuf, cause: StoreError },
+    TooNew { place: String, found: u32, known: u32 },
+    #[error("{place} is not an errandry database. Move it away, or choose another folder with --data")]
+    Foreign { place: String },
+    #[error("cannot open the database {place}: {cause}")]
+    Failed { place: String, cause: StoreError },
 }
 
 /// A handle to one database.
-pub struct Store(sqlite::Sqlite);
+pub struct Store {
+    backend: Backend,
+    wall: Wall,
+}
+
+enum Backend {
+    Sqlite(sqlite::Sqlite),
+    Postgres(postgres::Postgres),
+}
 
 impl Store {
-    /// Opens or creates a SQLite database, and migrates it. No other process may write to it meanwhile.
-    pub fn sqlite(path: &Path, options: Options) -> std::result::Result<Self, OpenError> {
-        sqlite::Sqlite::open(path, options).map(Self)
+    /// Opens or creates a database, and migrates it. No other process may write to a SQLite one meanwhile.
+    pub async fn open(location: &Location, options: Options) -> std::result::Result<Self, OpenError> {
+        let given = options.wall.clone();
+        let (backend, own): (_, Wall) = match location {
+            Location::Sqlite(path) => (Backend::Sqlite(sqlite::Sqlite::open(path, options)?), Arc::new(system_time)),
+            Location::Postgres(address) => {
+                let store = postgres::Postgres::open(address, options).await?;
+                let wall = store.wall();
+                (Backend::Postgres(store), wall)
+            }
+        };
+        Ok(Self { backend, wall: given.unwrap_or(own) })
+    }
+
+    /// The clock that the rules see. A hub must use no other, since its machine's may be wrong.
+    pub fn wall(&self) -> &Wall {
+        &self.wall
+    }
+
+    pub fn now(&self) -> Time {
+        (self.wall)()
     }
 
     /// Applies `rule` wholly or not at all, and returns once that is on disk. The rule may run more than once.
@@ -67,32 +117,88 @@ impl Store {
         rule: impl FnMut(&mut Step<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (command, outcome) = command::new(rule);
-        self.0.send(command).await;
+        match &self.backend {
+            Backend::Sqlite(store) => store.send(command).await,
+            Backend::Postgres(store) => store.send(command).await,
+        }
         outcome.await.unwrap_or_else(|_| Err(closed().into()))
     }
 
-    /// Runs `query` on what is committed. It neither waits for writes nor holds them up.
+    /// Runs `query` on what is committed. It locks nothing.
     pub async fn read<T: Send + 'static>(
         &self,
         query: impl FnOnce(&mut dyn Snapshot) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.0.read(query).await
+        match &self.backend {
+            Backend::Sqlite(store) => store.read(query).await,
+            Backend::Postgres(store) => store.read(query).await,
+        }
+    }
+
+    /// Gives every event that is committed its position, so that a read after this finds it.
+    pub async fn number_events(&self) -> Result<()> {
+        match &self.backend {
+            Backend::Sqlite(_) => Ok(()),
+            Backend::Postgres(store) => store.number_events().await,
+        }
+    }
+
+    /// For a store that other hubs share, how often to [`Store::poll`].
+    pub fn poll_interval(&self) -> Option<Duration> {
+        match &self.backend {
+            Backend::Sqlite(_) => None,
+            Backend::Postgres(store) => Some(store.poll_interval()),
+        }
+    }
+
+    /// Tells the listener what it may have missed of other hubs' commits, including which of `awaited` have settled.
+    pub async fn poll(&self, awaited: Vec<TaskId>) -> Result<()> {
+        match &self.backend {
+            Backend::Sqlite(_) => Ok(()),
+            Backend::Postgres(store) => store.poll(awaited).await,
+        }
     }
 
     /// How many commands wait for their turn.
     pub fn backlog(&self) -> usize {
-        self.0.backlog()
+        match &self.backend {
+            Backend::Sqlite(store) => store.backlog(),
+            Backend::Postgres(store) => store.backlog(),
+        }
     }
 
-    /// Tries a write if the last one failed, and returns why the store cannot write now.
+    /// Why the store cannot write now.
     pub async fn fault(&self) -> Option<StoreError> {
-        self.0.fault().await
+        match &self.backend {
+            Backend::Sqlite(store) => store.fault().await,
+            Backend::Postgres(store) => store.fault().await,
+        }
     }
 
-    /// Commits the commands that wait, and refuses those that come after.
+    /// Finishes the commands that are under way, and refuses those that come after.
     pub async fn close(&self) {
-        self.0.close().await;
+        match &self.backend {
+            Backend::Sqlite(store) => store.close().await,
+            Backend::Postgres(store) => store.close().await,
+        }
     }
+}
+
+/// Merges what `select` finds in each unfinished state, since those are indexed apart.
+fn open_tasks(
+    party: Option<&Name>,
+    after: Option<TaskId>,
+    limit: usize,
+    mut select: impl FnMut(&TaskFilter) -> StoreResult<Vec<TaskId>>,
+) -> StoreResult<Vec<TaskId>> {
+    let mut ids = Vec::new();
+    for state in [State::Queued, State::Working, State::InputRequired] {
+        ids.extend(select(&TaskFilter { party: party.cloned(), state: Some(state), after, ..TaskFilter::default() })?);
+    }
+    ids.sort();
+    ids.dedup();
+    ids.truncate(limit);
+    Ok(ids)
 }
 
 fn closed() -> StoreError {

@@ -2,6 +2,7 @@
 
 mod agent;
 mod ask;
+mod backup;
 mod bench;
 mod completions;
 mod demo;
@@ -54,6 +55,8 @@ enum Command {
     Events(events::Events),
     Status(status::Status),
     Stop(stop::Stop),
+    Backup(backup::Backup),
+    Restore(backup::Restore),
     Bench(bench::Bench),
     Completions(completions::Completions),
 }
@@ -73,6 +76,8 @@ impl Cli {
             Command::Events(events) => block_on(1, events.run(&connection, json)),
             Command::Status(status) => block_on(1, status.run(&connection, json)),
             Command::Stop(stop) => block_on(1, stop.run(&connection)),
+            Command::Backup(backup) => block_on(1, backup.run(&connection)),
+            Command::Restore(restore) => block_on(1, restore.run(&connection)),
             Command::Bench(bench) => block_on(bench::threads(), bench.run(&connection, json)),
             Command::Completions(completions) => completions.run(),
         }

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use errandry_server::{Options, ServeError};
 
-use crate::connection::Connection;
+use crate::connection::{Connection, variable};
 use crate::exit::Exit;
 
 const EXAMPLES: &str = "\
 Examples:
   errandry serve
   errandry serve --data ./hub --config errandry.toml
+  errandry serve --database postgres://errandry@db.example.com/errandry
   errandry serve --listen 0.0.0.0:7420 --tls-cert hub.pem --tls-key hub.key";
 
 /// Run a hub, until Ctrl-C or `errandry stop`
@@ -24,6 +25,9 @@ pub struct Serve {
     /// A TOML file of settings, which these flags overrule
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Keep the data in PostgreSQL, which any number of hubs can share [env: ERRANDRY_DATABASE]
+    #[arg(long, value_name = "URL")]
+    database: Option<String>,
     /// The address that callers use, if the hub is behind a proxy or has a name
     #[arg(long, value_name = "URL")]
     public_url: Option<String>,
@@ -43,14 +47,37 @@ pub struct Serve {
 
 impl Serve {
     pub async fn run(self, connection: &Connection) -> Result<Exit> {
-        let Self { listen, config, public_url, tls_cert, tls_key, insecure_http, no_auth } = self;
+        let Self { listen, config, database, public_url, tls_cert, tls_key, insecure_http, no_auth } = self;
         let (data, tls) = (connection.folder()?, tls_cert.zip(tls_key));
-        match errandry_server::serve(Options { data, config, listen, public_url, tls, insecure_http, no_auth }).await {
-            Ok(()) => Ok(Exit::Done),
-            Err(error @ (ServeError::Usage(_) | ServeError::Config { .. })) => Err(Exit::Usage
-                .because(error, "`errandry serve --help` lists the flags, and docs/running.md the settings.")),
-            Err(error) => Err(error.into()),
+        let (database, operator_token) = (database_url(database)?, set_variable("ERRANDRY_OPERATOR_TOKEN")?);
+        let options =
+            Options { data, config, database, operator_token, listen, public_url, tls, insecure_http, no_auth };
+        errandry_server::serve(options).await.map_err(failure)?;
+        Ok(Exit::Done)
+    }
+}
+
+pub fn database_url(flag: Option<String>) -> Result<Option<String>> {
+    flag.map_or_else(|| set_variable("ERRANDRY_DATABASE"), |url| Ok(Some(url)))
+}
+
+/// An empty one is a secret that was not filled in. Going on without it would start a hub on the wrong data.
+fn set_variable(name: &str) -> Result<Option<String>> {
+    match (variable(name), std::env::var_os(name)) {
+        (None, Some(_)) => {
+            Err(Exit::Usage.because(format!("{name} is set, and empty"), "Give it a value, or unset it."))
         }
+        (value, _) => Ok(value),
+    }
+}
+
+pub fn failure(error: ServeError) -> anyhow::Error {
+    match error {
+        ServeError::Usage(_) | ServeError::Config { .. } => {
+            Exit::Usage.because(error, "--help lists the flags, and docs/running.md the settings.")
+        }
+        // Each already ends with its cause.
+        _ => anyhow::anyhow!("{error}"),
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Agent, AgentView, unknown};
-use crate::{Caller, Json, Name, Result, Step, Time, is_default};
+use crate::{Caller, Json, Name, Result, Step, Time, Wake, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Heartbeat {
@@ -90,6 +90,8 @@ fn see(step: &mut Step<'_>, agent: &mut Agent, at: Time) -> Result<()> {
 fn go_offline(step: &mut Step<'_>, agent: &mut Agent) -> Result<()> {
     if std::mem::take(&mut agent.online) {
         step.agent_event("agent.offline", &agent.name, json!({}))?;
+        // If some of its pool wait at another hub, their next try brings it straight back.
+        step.wake(Wake::Agent(agent.name.clone()));
     }
     Ok(step.tx.save_agent(agent)?)
 }

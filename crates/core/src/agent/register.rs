@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Agent, AgentView, Pace, Rate, Tool};
+use crate::task::Route;
 use crate::{Caller, Capability, Code, Name, Result, Step, Team, Time, Wake};
 
 /// The fields to change. `None` leaves one as it is.
@@ -62,6 +63,14 @@ pub fn register(step: &mut Step<'_>, caller: &Caller, name: &Name, update: &Upda
         let kind = if is_new { "agent.added" } else { "agent.updated" };
         step.agent_event(kind, &agent.name, json!({ "fields": changed }))?;
         step.wake(Wake::Agent(agent.name.clone()));
+    }
+    if !is_new && changed.contains(&"may_call") {
+        // Tasks that it has queued may now be open to other agents.
+        for queue in step.tx.queues(&[String::new()])? {
+            if matches!(&queue.route, Route::Can { caller: Some(caller), .. } if caller == name) {
+                step.wake(Wake::Ready(queue.route));
+            }
+        }
     }
     AgentView::of(step.tx, caller, agent)
 }

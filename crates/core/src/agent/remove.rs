@@ -17,7 +17,8 @@ pub fn remove(step: &mut Step<'_>, caller: &Caller, name: &Name, after: Option<T
     // Paused, it cannot claim behind the slices that are done.
     agent.paused = true;
     step.tx.save_agent(&agent)?;
-    let open = step.tx.open_tasks_of(name, after, SLICE)?;
+    let open = step.tx.open_tasks(Some(name), after, SLICE)?;
+    step.tx.lock_tasks(&open)?;
     for id in &open {
         task::abandon(step, *id, &agent.name)?;
     }

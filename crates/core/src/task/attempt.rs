@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Extent, Outcome, State, Task, TaskError, end};
 use crate::policy::LONGEST_BACKOFF;
-use crate::{Clock, Json, Name, Now, Result, Served, Span, Step, TaskId, Time, Wake, is_default};
+use crate::{Json, Name, Now, Result, Served, Span, Step, TaskId, Time, Wake, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
@@ -87,7 +87,8 @@ impl Task {
     /// Starts the ticks that keep served time moving.
     pub(super) fn watch_claim(&self, step: &mut Step<'_>) {
         if let Some(lapses_at) = self.lapses_at() {
-            step.wake(Wake::Timer(step.now.wall + Clock::TICK.min(lapses_at - step.now.served)));
+            let tick = step.keep_time(lapses_at);
+            step.wake(Wake::Timer(tick));
         }
     }
 

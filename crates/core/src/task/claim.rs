@@ -7,7 +7,11 @@ use serde_json::json;
 use super::{Attempt, AttemptOutcome, Part, Queue, Route, Slot, State, Task, TaskView, expire, load};
 use crate::agent::Agent;
 use crate::policy::{KEPT_ATTEMPTS, REPLY_BYTES};
+use crate::tx::Heads;
 use crate::{Result, Span, Step, TaskId, Time};
+
+/// How soon to look again at tasks that another transaction had locked.
+const LOOK_AGAIN: Span = Span(25);
 
 /// What one instance of an agent asks for.
 #[derive(Clone, Debug, Default)]
@@ -42,7 +46,8 @@ pub fn take(step: &mut Step<'_>, mut agent: Agent, claim: &Claim) -> Result<Take
     let wanted = claim.max.min(room.tasks) as usize;
 
     // One more than is wanted shows whether any are left.
-    let mut heads: Vec<VecDeque<_>> = step.tx.heads(&queues, wanted + 1)?.into_iter().map(Into::into).collect();
+    let Heads { tasks: heads, contended } = step.tx.heads(&queues, wanted + 1)?;
+    let mut heads: Vec<VecDeque<_>> = heads.into_iter().map(Into::into).collect();
     let cut_short: Vec<bool> = heads.iter().map(|head| head.len() > wanted).collect();
     let pace_before = agent.pace.clone();
     let (mut tasks, mut bytes) = (Vec::new(), 0);
@@ -69,6 +74,7 @@ pub fn take(step: &mut Step<'_>, mut agent: Agent, claim: &Claim) -> Result<Take
     let more: Vec<_> =
         queues.into_iter().zip(has_more).filter(|(_, more)| *more).map(|(queue, _)| queue.route).collect();
     let room_at = match () {
+        () if contended => Some(step.now.wall + LOOK_AGAIN),
         () if more.is_empty() => None,
         // Only overdue tasks were in sight, and others lie behind them.
         () if tasks.is_empty() && wanted > 0 => Some(step.now.wall),
@@ -121,7 +127,7 @@ fn next(agent: &mut Agent, queues: &[Queue], heads: &mut [VecDeque<TaskId>]) -> 
 }
 
 fn begin_attempt(step: &mut Step<'_>, mut task: Task, agent: &Agent, claim: &Claim) -> Result<Task> {
-    let number = task.attempt_number() + 1;
+    let number = task.attempt_number().saturating_add(1 + std::mem::take(&mut task.attempt_gap));
     task.revoke(step)?;
     if let Some(previous) = task.attempt.take() {
         supersede(step, &mut task, &previous)?;
@@ -157,7 +163,7 @@ fn begin_attempt(step: &mut Step<'_>, mut task: Task, agent: &Agent, claim: &Cla
 /// Files the attempt away. Its artifacts go, unless it ended in a question and the next one carries on from it.
 fn supersede(step: &mut Step<'_>, task: &mut Task, previous: &Attempt) -> Result<()> {
     step.tx.put_part(task.id, &Part::new(Slot::Attempt(previous.number), previous, None)?)?;
-    if let Some(forgotten) = (previous.number + 1).checked_sub(KEPT_ATTEMPTS) {
+    if let Some(forgotten) = previous.number.saturating_add(1).checked_sub(KEPT_ATTEMPTS) {
         step.tx.delete_parts(task.id, Slot::Attempt(0), Slot::Attempt(forgotten))?;
     }
     let kept = previous.inherited_artifacts;

@@ -56,6 +56,7 @@ pub(crate) fn draft(step: &mut Step<'_>, origin: Origin, request: &Request, rout
         max_retries: request.max_retries.unwrap_or(step.policy.max_retries),
         failures: 0,
         attempt: None,
+        attempt_gap: 0,
         progress: None,
         history: Extent::default(),
         artifacts: Extent::default(),

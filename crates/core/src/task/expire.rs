@@ -3,18 +3,20 @@
 use super::attempt::fail_attempt;
 use super::{AttemptOutcome, Outcome, Task, TaskError, end};
 use crate::policy::SLICE;
-use crate::{Clock, Result, Step, Time, fanout};
+use crate::{Result, Step, Time, fanout};
 
 /// Settles one slice of the tasks whose time has come. Returns when to run again, which may be now.
 pub fn expire(step: &mut Step<'_>) -> Result<Option<Time>> {
-    for id in step.tx.due_tasks(step.now, SLICE)? {
+    let due = step.tx.due_tasks(step.now, SLICE)?;
+    step.tx.lock_tasks(&due)?;
+    for id in due {
         // Each is read only now, because the end of one may have ended it.
         if let Some(task) = step.tx.task(id)? {
             settle(step, task)?;
         }
     }
     let (due_at, lapses_at) = step.tx.next_timers()?;
-    let tick = lapses_at.map(|lapses_at| step.now.wall + Clock::TICK.min(lapses_at - step.now.served));
+    let tick = lapses_at.map(|lapses_at| step.keep_time(lapses_at));
     Ok(due_at.into_iter().chain(tick).min())
 }
 

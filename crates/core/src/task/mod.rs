@@ -127,6 +127,9 @@ pub struct Task {
     /// The latest attempt. Those before it are parts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub attempt: Option<Attempt>,
+    /// How many numbers the next attempt skips, because they may have been issued after the backup that this came from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attempt_gap: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub progress: Option<Progress>,
     #[serde(default, skip_serializing_if = "is_default")]

@@ -64,7 +64,7 @@ impl Route {
     /// Refuses new work if the queue is full. Retries and fallbacks do not ask: they were admitted with their task.
     pub(crate) fn admit(&self, step: &mut Step<'_>) -> Result<()> {
         let limit = step.policy.queue_length;
-        if step.tx.queue_length(self)? < limit {
+        if !step.tx.is_full(self, limit)? {
             return Ok(());
         }
         let target = match self {

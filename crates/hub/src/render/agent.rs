@@ -3,14 +3,13 @@
 use errandry_api as api;
 use errandry_core::agent::{AgentView, Token, Tool};
 use errandry_core::{Policy, Time};
-use errandry_store::system_time;
 
 use super::{json, text, texts, time};
 
 /// `seen_here` is when this hub last saw it, which the store learns only now and then.
-pub(crate) fn agent(view: AgentView, seen_here: Option<Time>, policy: &Policy) -> api::Agent {
+pub(crate) fn agent(view: AgentView, now: Time, seen_here: Option<Time>, policy: &Policy) -> api::Agent {
     let AgentView { agent, profile, load } = view;
-    let (now, beat) = (system_time(), profile.heartbeat);
+    let beat = profile.heartbeat;
     let online = agent.is_online(now, policy);
     let status = match beat.status {
         _ if !online => "offline".into(),

@@ -5,7 +5,7 @@ use errandry_core::Name;
 use errandry_core::agent::{self, AgentView, TokenHash};
 
 use super::Session;
-use crate::credentials::new_secret;
+use crate::credentials::{new_secret, until_forgotten};
 use crate::{Result, parse, render};
 
 impl Session {
@@ -37,6 +37,7 @@ impl Session {
             let name = name.clone();
             after = self.write_exempt(move |step, caller| agent::remove(step, caller, &name, after)).await?;
             if after.is_none() {
+                until_forgotten(&self.shared.store).await;
                 return Ok(());
             }
         }
@@ -74,7 +75,9 @@ impl Session {
 
     pub async fn revoke_token(&self, name: &str, id: &str) -> Result<()> {
         let (name, id) = (agent_name(name)?, id.to_owned());
-        self.write(move |step, caller| agent::revoke_token(step, caller, &name, &id)).await
+        self.write(move |step, caller| agent::revoke_token(step, caller, &name, &id)).await?;
+        until_forgotten(&self.shared.store).await;
+        Ok(())
     }
 
     pub async fn state(&self, name: &str, key: &str) -> Result<Json> {
@@ -91,7 +94,7 @@ impl Session {
 
     fn show(&self, view: AgentView) -> Agent {
         let seen_here = self.shared.presence.last_seen(&view.agent.name);
-        render::agent(view, seen_here, &self.shared.settings.policy)
+        render::agent(view, self.shared.store.now(), seen_here, &self.shared.settings.policy)
     }
 }
 

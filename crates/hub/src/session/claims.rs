@@ -12,7 +12,6 @@ use errandry_core::{Caller, Error, Step, TaskId, agent};
 use tokio::time::Instant;
 
 use super::Session;
-use crate::background::until;
 use crate::parse::Reported;
 use crate::render::problem;
 use crate::wake::{Claimer, Topic};
@@ -24,6 +23,13 @@ struct News {
     /// Each result's id, and the result if it is well formed.
     results: Vec<(String, Result<Reported>)>,
     renew: Vec<Held>,
+}
+
+impl News {
+    fn task_ids(&self) -> Vec<TaskId> {
+        let reported = self.results.iter().filter_map(|(_, result)| Some(result.as_ref().ok()?.id));
+        reported.chain(self.renew.iter().filter_map(|held| held.id.parse().ok())).collect()
+    }
 }
 
 impl Session {
@@ -115,6 +121,7 @@ impl Session {
     ) -> Result<(Claims, Option<Instant>)> {
         let (claim, waiter) = (Arc::clone(claim), claimer.map(Arc::downgrade));
         let trying = self.write_exempt(move |step, caller| {
+            step.tx.lock_tasks(&news.task_ids())?;
             let results = report_all(step, caller, &news.results)?;
             let mut stale = renew_all(step, caller, &news.renew)?;
             let (revoked, taken) = take(step, caller, &claim, waiter.as_ref())?;
@@ -131,7 +138,10 @@ impl Session {
         }
         let tasks: Vec<_> = taken.tasks.into_iter().map(|view| render::task(view, &self.caller)).collect();
         let revoked = stale.iter().map(|held| held.id.clone()).collect();
-        Ok((Claims { tasks, results, revoked, stale }, taken.room_at.map(|time| Instant::now() + until(time))))
+        Ok((
+            Claims { tasks, results, revoked, stale },
+            taken.room_at.map(|time| Instant::now() + self.shared.until(time)),
+        ))
     }
 }
 

@@ -34,7 +34,7 @@ impl Session {
         let key = parse::maybe_word("key", event.key)?.map_or_else(new_secret, Ok)?;
         let lookup = key.clone();
         self.write(move |step, caller| event::publish(step, caller, &kind, task, &data, &key)).await?;
-        let logged = self.read_exempt(move |snapshot, caller| {
+        let logged = self.read_log(move |snapshot, caller| {
             let lost = || StoreError::Unavailable("the event was removed as soon as it was logged".into());
             Ok(snapshot.keyed_event(caller.name(), &lookup)?.ok_or_else(lost)?)
         });
@@ -52,9 +52,10 @@ impl Session {
     pub async fn follow(&self, query: EventQuery) -> Result<Feed> {
         let limit = parse::limit(query.limit)?;
         let (mut filter, tree, from_now) = parse::event_filter(query)?;
-        let narrowing = self.read(move |snapshot, caller| {
+        self.admit()?;
+        let narrowing = self.read_log(move |snapshot, caller| {
             event::narrow(snapshot, caller, &mut filter, tree)?;
-            let (_, last) = event::read(snapshot, &filter, 0)?;
+            let last = event::check_cursor(snapshot, &filter)?;
             Ok(EventFilter { after: if from_now { Some(last) } else { filter.after }, ..filter })
         });
         let filter = narrowing.await?;
@@ -90,7 +91,7 @@ impl Feed {
     async fn read(&mut self) -> Result<Vec<Event>> {
         let (filter, limit) = (self.filter.clone(), self.limit);
         let (mut events, last) =
-            self.session.read_exempt(move |snapshot, _| event::read(snapshot, &filter, limit + 1)).await?;
+            self.session.read_log(move |snapshot, _| event::read(snapshot, &filter, limit + 1)).await?;
         self.caught_up = events.len() <= limit;
         events.truncate(limit);
         self.filter.after = if self.caught_up { Some(last) } else { events.last().map(|logged| logged.position) };

@@ -13,7 +13,6 @@ use errandry_api::{Identity, Problem, Status, code};
 use errandry_core::agent::{self, TokenHash};
 use errandry_core::tx::Snapshot;
 use errandry_core::{Caller, Step};
-use errandry_store::system_time;
 pub use events::Feed;
 use governor::clock::Clock;
 use tokio::time::Instant;
@@ -43,10 +42,11 @@ impl Session {
     }
 
     pub async fn status(&self) -> Result<Status> {
+        let now = self.shared.store.now();
         let (policy, started_at) = (self.shared.settings.policy.clone(), render::time(self.shared.started_at));
         self.read(move |snapshot, caller| {
             caller.require_operator("see the hub's status")?;
-            let (agents, agents_online) = agent::census(snapshot, caller, system_time(), &policy)?;
+            let (agents, agents_online) = agent::census(snapshot, caller, now, &policy)?;
             let counts = snapshot.count_tasks()?;
             Ok(Status {
                 version: VERSION.into(),
@@ -99,6 +99,15 @@ impl Session {
     ) -> Result<T> {
         let caller = self.caller.clone();
         self.shared.store.read(move |snapshot| query(snapshot, &caller)).await.map_err(problem)
+    }
+
+    /// A query that sees every event that is committed.
+    async fn read_log<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&mut dyn Snapshot, &Caller) -> errandry_core::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.shared.store.number_events().await.map_err(problem)?;
+        self.read_exempt(query).await
     }
 
     /// A command that counts as a request, and that a busy hub refuses.

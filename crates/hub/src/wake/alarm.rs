@@ -6,7 +6,7 @@ use std::time::Duration;
 use errandry_core::Time;
 use tokio::sync::Notify;
 
-use crate::background::until;
+use crate::Shared;
 
 const UNSET: i64 = i64::MAX;
 /// A sleep does not notice a suspended machine or a clock that is set, so a long one is taken in pieces.
@@ -32,7 +32,7 @@ impl Alarm {
     }
 
     /// Waits for it to ring, which unsets it.
-    pub async fn ring(&self) {
+    pub async fn ring(&self, shared: &Shared) {
         let mut last_left = Duration::MAX;
         loop {
             let at = self.at.load(Ordering::SeqCst);
@@ -41,7 +41,7 @@ impl Alarm {
                 continue;
             }
             // Time that grows means a clock that was set back, and then the ticks for claims must not wait for it.
-            let left = until(Time(at));
+            let left = shared.until(Time(at));
             if left.is_zero() || left > last_left {
                 return self.at.store(UNSET, Ordering::SeqCst);
             }

@@ -27,18 +27,18 @@ impl Wakers {
             match wake {
                 Wake::Ready(route) => self.claimers.offer_task(route),
                 Wake::Room(name) => self.claimers.offer_room(&name),
-                Wake::Revoked(name, instance) => self.topics.wake([Topic::Instance(name, instance)]),
-                Wake::Settled(id) => self.topics.wake([Topic::Task(id)]),
+                Wake::Revoked(name, instance) => self.topics.wake(&Topic::Instance(name, instance)),
+                Wake::Settled(id) => self.topics.wake(&Topic::Task(id)),
                 Wake::Timer(time) => self.alarm.set(time),
+                Wake::Log => self.topics.wake(&Topic::Log),
+                Wake::Tree(root) => self.topics.wake(&Topic::Tree(root)),
+                Wake::Party(name) => self.topics.wake(&Topic::Party(name)),
+                Wake::Feeds => self.topics.wake_feeds(),
                 Wake::Agent(name) => {
                     self.credentials.forget(&name);
-                    self.topics.wake([Topic::Agent(name)]);
+                    self.topics.wake(&Topic::Agent(name));
                 }
             }
-        }
-        for event in effects.events {
-            let parties = event.agent.into_iter().chain(event.from).map(Topic::Party);
-            self.topics.wake(parties.chain(event.root.map(Topic::Tree)).chain([Topic::Log]));
         }
     }
 }

@@ -43,11 +43,18 @@ impl Topics {
         Watch { all: Arc::clone(self), topics, bell }
     }
 
-    pub fn wake(&self, topics: impl IntoIterator<Item = Topic>) {
+    pub fn wake(&self, topic: &Topic) {
+        self.0.lock().get(topic).into_iter().flatten().for_each(|bell| bell.notify_one());
+    }
+
+    pub fn wake_feeds(&self) {
         let watched = self.0.lock();
-        for topic in topics {
-            watched.get(&topic).into_iter().flatten().for_each(|bell| bell.notify_one());
-        }
+        let feeds = watched.iter().filter(|(topic, _)| matches!(topic, Topic::Log | Topic::Tree(_) | Topic::Party(_)));
+        feeds.flat_map(|(_, bells)| bells).for_each(|bell| bell.notify_one());
+    }
+
+    pub fn awaited_tasks(&self) -> Vec<TaskId> {
+        self.0.lock().keys().filter_map(|topic| if let Topic::Task(id) = topic { Some(*id) } else { None }).collect()
     }
 }
 

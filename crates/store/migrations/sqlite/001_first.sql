@@ -1,7 +1,7 @@
 -- A `record` is one of core's types as JSON. The columns beside it repeat what an index or a filter needs.
 
 CREATE TABLE hub (
-    only           INTEGER PRIMARY KEY CHECK (only = 1),
+    only_row       INTEGER PRIMARY KEY CHECK (only_row = 1),
     wall           INTEGER NOT NULL,
     served         INTEGER NOT NULL,
     events_removed INTEGER NOT NULL
@@ -46,6 +46,8 @@ CREATE INDEX tokens_by_agent ON tokens (agent, id);
 CREATE TABLE tasks (
     id          BLOB PRIMARY KEY,
     parent      BLOB,
+    -- Null on a root. A store with many writers locks it first.
+    root        BLOB,
     sender      TEXT NOT NULL COLLATE NOCASE,
     thread      TEXT,
     priority    INTEGER NOT NULL,

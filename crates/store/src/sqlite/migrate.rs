@@ -17,21 +17,31 @@ pub(super) fn run(connection: &Connection, path: &Path) -> Result<(), OpenError>
     apply(connection, path, MIGRATIONS)
 }
 
-fn apply(connection: &Connection, path: &Path, migrations: &[&str]) -> Result<(), OpenError> {
-    let failed = |error: rusqlite::Error| match error.sqlite_error_code() {
-        Some(ErrorCode::NotADatabase) => OpenError::Foreign { path: path.into() },
-        _ => OpenError::Failed { path: path.into(), cause: failure(error) },
-    };
-    let number = |sql| connection.query_row(sql, [], |row| row.get::<_, u32>(0)).map_err(failed);
+/// Refuses a database that is not ours or is too new, and leaves it exactly as it was.
+pub(crate) fn check_version(connection: &Connection, path: &Path) -> Result<(), OpenError> {
+    version(connection, path, MIGRATIONS.len() as u32).map(drop)
+}
 
-    // A database that is refused is left exactly as it was.
-    let (found, known) = (number("PRAGMA user_version")?, migrations.len() as u32);
+fn version(connection: &Connection, path: &Path, known: u32) -> Result<u32, OpenError> {
+    let number = |sql| connection.query_row(sql, [], |row| row.get::<_, u32>(0)).map_err(|error| failed(path, error));
+    let (found, place) = (number("PRAGMA user_version")?, path.display().to_string());
     if number("PRAGMA application_id")? != APPLICATION_ID && number("SELECT count(*) FROM sqlite_schema")? > 0 {
-        return Err(OpenError::Foreign { path: path.into() });
+        return Err(OpenError::Foreign { place });
     }
-    if found > known {
-        return Err(OpenError::TooNew { path: path.into(), found, known });
+    if found > known { Err(OpenError::TooNew { place, found, known }) } else { Ok(found) }
+}
+
+fn failed(path: &Path, error: rusqlite::Error) -> OpenError {
+    let place = path.display().to_string();
+    match error.sqlite_error_code() {
+        Some(ErrorCode::NotADatabase) => OpenError::Foreign { place },
+        _ => OpenError::Failed { place, cause: failure(error) },
     }
+}
+
+fn apply(connection: &Connection, path: &Path, migrations: &[&str]) -> Result<(), OpenError> {
+    let found = version(connection, path, migrations.len() as u32)?;
+    let failed = |error| failed(path, error);
     connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").map_err(failed)?;
     for (version, sql) in (1..).zip(migrations).skip(found as usize) {
         let marks = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version}");

@@ -9,16 +9,20 @@ mod session;
 mod tasks;
 mod writer;
 
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use errandry_core::tx::Snapshot;
 use errandry_core::{Result, StoreError, StoreResult};
+pub(crate) use migrate::check_version;
 use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
-use session::{Session, failure};
+use session::Session;
+pub(crate) use session::failure;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use writer::{Message, Writer};
 
@@ -43,10 +47,8 @@ struct Readers {
 
 impl Sqlite {
     pub fn open(path: &Path, options: Options) -> std::result::Result<Self, OpenError> {
-        let failed = |cause| OpenError::Failed { path: path.into(), cause };
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
-        let connection = connect(path, flags).map_err(failed)?;
-        migrate::run(&connection, path)?;
+        let failed = |cause| OpenError::Failed { place: path.display().to_string(), cause };
+        let connection = open_migrated(path)?;
         let fault = Arc::default();
         let writer = Writer::new(connection, options, Arc::clone(&fault)).map_err(failed)?;
         let (sender, receiver) = mpsc::channel(BACKLOG);
@@ -112,7 +114,20 @@ impl Readers {
     }
 }
 
-fn connect(path: &Path, flags: OpenFlags) -> StoreResult<Connection> {
+/// A connection that may write, to a database that has this version's schema.
+pub(crate) fn open_migrated(path: &Path) -> std::result::Result<Connection, OpenError> {
+    let failed = |cause| OpenError::Failed { place: path.display().to_string(), cause };
+    // SQLite would make the file readable by every user, and gives its side files the same mode.
+    if !path.exists() {
+        let created = File::options().append(true).create(true).mode(0o600).open(path);
+        created.map_err(|error| failed(StoreError::Unavailable(error.to_string())))?;
+    }
+    let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(failed)?;
+    migrate::run(&connection, path)?;
+    Ok(connection)
+}
+
+pub(crate) fn connect(path: &Path, flags: OpenFlags) -> StoreResult<Connection> {
     let open = || {
         let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         connection.busy_timeout(Duration::from_secs(2))?;

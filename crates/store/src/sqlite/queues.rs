@@ -1,7 +1,7 @@
 //! Ready queues, claims and timers: the indexes over tasks that the hub's work runs on.
 
 use errandry_core::task::{Priority, Queue, Revocation, Route};
-use errandry_core::tx::{ClaimTx, QueueTx, TimerTx};
+use errandry_core::tx::{ClaimTx, Heads, QueueTx, TimerTx};
 use errandry_core::{Name, Now, Served, StoreResult, TaskId, Time};
 
 use super::session::{Session, key, record, task_id, unreadable};
@@ -21,16 +21,15 @@ impl QueueTx for Session<'_> {
         Ok(queues)
     }
 
-    fn heads(&mut self, queues: &[Queue], limit: usize) -> StoreResult<Vec<Vec<TaskId>>> {
+    fn heads(&mut self, queues: &[Queue], limit: usize) -> StoreResult<Heads> {
         let sql = "SELECT id FROM tasks INDEXED BY tasks_ready WHERE route = ? AND priority = ? AND ready ORDER BY id LIMIT ?";
-        queues
-            .iter()
-            .map(|queue| self.all(sql, (queue.route.key(), queue.priority as u8, limit as i64), task_id))
-            .collect()
+        let heads =
+            queues.iter().map(|queue| self.all(sql, (queue.route.key(), queue.priority as u8, limit as i64), task_id));
+        Ok(Heads { tasks: heads.collect::<StoreResult<_>>()?, contended: false })
     }
 
-    fn queue_length(&mut self, route: &Route) -> StoreResult<u64> {
-        self.count("SELECT coalesce(sum(length), 0) FROM queues WHERE route = ?", [route.key()])
+    fn is_full(&mut self, route: &Route, limit: u64) -> StoreResult<bool> {
+        Ok(self.count("SELECT coalesce(sum(length), 0) FROM queues WHERE route = ?", [route.key()])? >= limit)
     }
 }
 

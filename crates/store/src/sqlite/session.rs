@@ -97,7 +97,7 @@ impl<'a> Select<'a> {
     }
 }
 
-pub(super) fn failure(error: rusqlite::Error) -> StoreError {
+pub(crate) fn failure(error: rusqlite::Error) -> StoreError {
     match error.sqlite_error_code() {
         Some(ErrorCode::DiskFull) => StoreError::Full("there is no room for the database".into()),
         // A quota or a limit on file size arrives as a plain I/O error.

@@ -30,13 +30,19 @@ impl TaskReads for Session<'_> {
 }
 
 impl TaskTx for Session<'_> {
+    fn lock_tasks(&mut self, _: &[TaskId]) -> StoreResult<()> {
+        Ok(())
+    }
+
     fn insert_task(&mut self, task: &Task, labels: &[String]) -> StoreResult<()> {
         self.run(
-            "INSERT OR FAIL INTO tasks (id, parent, sender, thread, priority, state, agent, route, ready, due_at, dead, record)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, false, ?)",
+            "INSERT OR FAIL INTO tasks
+                (id, parent, root, sender, thread, priority, state, agent, route, ready, due_at, dead, record)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, false, ?)",
             params![
                 key(task.id),
                 task.parent.map(|parent| key(parent.id)),
+                task.parent.map(|parent| key(parent.root)),
                 task.from.as_str(),
                 task.thread,
                 task.priority as u8,
@@ -101,15 +107,8 @@ impl TaskTx for Session<'_> {
         self.run("DELETE FROM tasks WHERE id = ?", [key(id)])
     }
 
-    fn open_tasks_of(&mut self, name: &Name, after: Option<TaskId>, limit: usize) -> StoreResult<Vec<TaskId>> {
-        let mut ids = Vec::new();
-        for state in [State::Queued, State::Working, State::InputRequired] {
-            let filter = TaskFilter { party: Some(name.clone()), state: Some(state), after, ..TaskFilter::default() };
-            ids.extend(self.select_tasks("id", &filter, limit, task_id)?);
-        }
-        ids.sort();
-        ids.truncate(limit);
-        Ok(ids)
+    fn open_tasks(&mut self, party: Option<&Name>, after: Option<TaskId>, limit: usize) -> StoreResult<Vec<TaskId>> {
+        crate::open_tasks(party, after, limit, |filter| self.select_tasks("id", filter, limit, task_id))
     }
 
     fn finished_roots(&mut self, time: Time, limit: usize) -> StoreResult<Vec<TaskId>> {

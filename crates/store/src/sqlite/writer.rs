@@ -1,9 +1,7 @@
 //! The one thread that writes. It takes whatever has queued, runs it in one transaction, and syncs once.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use errandry_core::tx::TimerTx;
 use errandry_core::{Clock, Effects, Error, Now, Result, Served, Span, StoreError, StoreResult, Time};
 use parking_lot::Mutex;
 use rusqlite::Connection;
@@ -11,9 +9,9 @@ use tokio::sync::{mpsc, oneshot};
 use uuid::Uuid;
 
 use super::session::{Session, failure, uuid};
-use crate::Options;
 use crate::command::Command;
 use crate::mint::Mint;
+use crate::{Options, system_time};
 
 /// The most commands in one commit, which bounds how long the first of them waits for the last.
 const BATCH: usize = 512;
@@ -37,7 +35,7 @@ pub(super) struct Writer {
     connection: Connection,
     options: Options,
     mint: Mint,
-    /// As of the last transaction that succeeded.
+    /// The last moment that was kept, of which `stored_clock` is the last that was written.
     clock: Clock,
     stored_clock: Clock,
     fault: Arc<Mutex<Option<StoreError>>>,
@@ -72,7 +70,7 @@ impl Writer {
                     }
                 }
             }
-            self.commit(commands, !probes.is_empty());
+            self.commit(commands, !probes.is_empty() || !stops.is_empty());
         }
         // Those who wait for the stop hear of it only when the database is closed.
         drop(self);
@@ -105,21 +103,21 @@ impl Writer {
     }
 
     fn transact(&mut self, commands: &mut [Box<dyn Command>], must_write: bool) -> StoreResult<Vec<Result<Effects>>> {
-        let clock = self.clock.advanced((self.options.wall)());
+        let now = self.clock.advanced(self.options.wall.as_ref().map_or_else(system_time, |wall| wall())).0;
         let changes = self.connection.total_changes();
         // A savepoint copies each page that its command touches, and is needed only if the command fails after a
         // write. That is rare, so a batch first runs without them.
-        let outcomes = match self.run_batch(commands, clock.0, false)? {
+        let outcomes = match self.run_batch(commands, now, false)? {
             Some(outcomes) => outcomes,
-            None => self.run_batch(commands, clock.0, true)?.unwrap_or_default(),
+            None => self.run_batch(commands, now, true)?.unwrap_or_default(),
         };
-        let mut session = Session(&self.connection);
-        let lags = clock.0.served - self.stored_clock.0.served >= CLOCK_LAG;
-        let saves_clock =
-            must_write || lags && (self.connection.total_changes() != changes || session.next_timers()?.1.is_some());
+        let keeps_time = outcomes.iter().flatten().any(|effects| effects.keeps_time) && self.clock.is_behind(now);
+        let clock = if keeps_time { Clock(now) } else { self.clock };
+        let session = Session(&self.connection);
+        let saves_clock = must_write || clock.0.served - self.stored_clock.0.served >= CLOCK_LAG;
         if saves_clock {
             session.run(
-                "REPLACE INTO hub SELECT only, ?, ?, events_removed FROM hub",
+                "REPLACE INTO hub SELECT only_row, ?, ?, events_removed FROM hub",
                 (clock.0.wall.0, clock.0.served.0),
             )?;
         }
@@ -150,10 +148,8 @@ impl Writer {
                 session.run("SAVEPOINT command", [])?;
             }
             let changes = self.connection.total_changes();
-            let apply =
-                || errandry_core::apply(&mut session, now, &self.options.policy, &mut self.mint, |s| command.run(s));
-            let outcome = catch_unwind(AssertUnwindSafe(apply))
-                .unwrap_or_else(|_| Err(StoreError::Broken("a rule panicked".into()).into()));
+            let outcome =
+                errandry_core::apply(&mut session, now, &self.options.policy, &mut self.mint, |s| command.run(s));
             match &outcome {
                 Ok(_) => {}
                 Err(Error::Store(error @ (StoreError::Full(_) | StoreError::Unavailable(_)))) => {

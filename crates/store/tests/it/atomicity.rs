@@ -30,7 +30,9 @@ fn a_command_that_fails_after_writing_leaves_no_trace_and_spares_its_batch() {
 
     assert_eq!(code(refused), Code::Invalid);
     assert!(matches!(panicked, Err::<(), _>(Error::Store(StoreError::Broken(_)))));
-    assert_eq!(world.claim("alpha", 9), [before.unwrap(), after.unwrap()]);
+    // A store with many connections runs them side by side, in no set order.
+    let (before, after) = (before.unwrap(), after.unwrap());
+    assert_eq!(world.claim("alpha", 9), [before.min(after), before.max(after)]);
     let submitted = EventFilter { kind: Some("task.submitted".into()), ..EventFilter::default() };
     assert_eq!(world.events(submitted).unwrap().len(), 2);
 }

@@ -8,6 +8,7 @@ mod claims;
 mod fanouts;
 mod keys;
 mod pacing;
+mod restore;
 mod retention;
 mod simulation;
 mod tasks;

@@ -32,7 +32,11 @@ fn a_finished_tree_goes_whole_after_thirty_days_and_leaves_no_row_behind() {
 
     world.jump(2.0 * DAY);
     prune(&world);
-    assert_eq!(world.tables_in_use(), ["agent_capabilities", "agent_profiles", "agents", "events", "hub"]);
+    let kept = ["agent_capabilities", "agent_profiles", "agents", "events", "hub"];
+    assert_eq!(
+        world.tables_in_use().into_iter().filter(|table| !kept.contains(&table.as_str())).collect::<Vec<_>>(),
+        [""; 0]
+    );
     assert_eq!(world.events(EventFilter::default()).unwrap(), []);
 }
 

@@ -1,5 +1,7 @@
 //! A store with a clock that the test moves, and short ways to apply the rules to it.
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
@@ -13,7 +15,7 @@ use errandry_core::tx::Snapshot;
 use errandry_core::{
     Caller, Clock, Code, Error, FileId, Json, Name, Policy, Refusal, Result, Span, Step, TaskId, Time, file,
 };
-use errandry_store::{Options, Store};
+use errandry_store::{Address, Location, Options, Store, backup, restore};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
@@ -23,6 +25,7 @@ pub struct World {
     pub policy: Policy,
     options: Options,
     wall: Arc<AtomicI64>,
+    pub location: Location,
     folder: TempDir,
 }
 
@@ -33,18 +36,23 @@ impl World {
     }
 
     pub fn with(policy: Policy, seed: u64) -> Self {
+        Self::on(database().as_deref(), policy, seed)
+    }
+
+    pub fn on(database: Option<&str>, policy: Policy, seed: u64) -> Self {
         let wall = Arc::new(AtomicI64::new(1_800_000_000_000));
         let clock = Arc::clone(&wall);
         let options = Options {
             policy: policy.clone(),
             listener: Arc::new(drop),
-            wall: Arc::new(move || Time(clock.load(Ordering::SeqCst))),
+            wall: Some(Arc::new(move || Time(clock.load(Ordering::SeqCst)))),
             seed,
         };
         let folder = TempDir::new().unwrap();
-        let store = Store::sqlite(&folder.path().join("test.db"), options.clone()).unwrap();
-        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-        let world = Self { store, runtime, policy, options, wall, folder };
+        let location = fresh_location(database, &folder);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let store = runtime.block_on(Store::open(&location, options.clone())).unwrap();
+        let world = Self { store, runtime, policy, options, wall, location, folder };
         world.write(agent::ensure_operator).unwrap();
         for (name, can) in [("alpha", &["review"][..]), ("beta", &["review"]), ("asker", &[])] {
             world.set(name, Update { capabilities: Some(parsed(can)), ..Update::default() });
@@ -55,15 +63,37 @@ impl World {
     pub fn restart(&mut self) {
         self.runtime.block_on(self.store.close());
         self.options.seed += 1;
-        self.store = Store::sqlite(&self.folder.path().join("test.db"), self.options.clone()).unwrap();
+        self.store = self.runtime.block_on(Store::open(&self.location, self.options.clone())).unwrap();
+    }
+
+    /// Restores a backup into a fresh store, and goes on there.
+    pub fn restore(&mut self, file: &Path, database: Option<&str>) {
+        self.location = fresh_location(database, &self.folder);
+        self.runtime.block_on(restore(file, &self.location, self.options.clone(), |_| {})).unwrap();
+        self.restart();
+    }
+
+    pub fn backup(&self) -> PathBuf {
+        let file = self.folder.path().join(format!("{}.backup", fastrand::u64(..)));
+        self.runtime.block_on(backup(&self.location, &file, |_| {})).unwrap();
+        file
+    }
+
+    /// The rows of every table, as a backup has them.
+    pub fn tables(&self) -> BTreeMap<String, Vec<String>> {
+        let database = rusqlite::Connection::open(self.backup()).unwrap();
+        let column = |sql: &str, read: fn(&rusqlite::Row<'_>) -> rusqlite::Result<String>| -> Vec<String> {
+            let mut rows: Vec<_> = database.prepare(sql).unwrap().query_map([], read).unwrap().flatten().collect();
+            rows.sort();
+            rows
+        };
+        let names = column("SELECT name FROM sqlite_schema WHERE type = 'table'", |row| row.get(0));
+        names.into_iter().map(|name| (name.clone(), column(&format!("SELECT * FROM {name}"), cells))).collect()
     }
 
     /// The tables that hold any rows.
     pub fn tables_in_use(&self) -> Vec<String> {
-        let database = rusqlite::Connection::open(self.folder.path().join("test.db")).unwrap();
-        let mut tables = database.prepare("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name").unwrap();
-        let tables = tables.query_map([], |row| row.get::<_, String>(0)).unwrap().map(|name| name.unwrap());
-        tables.filter(|name| database.prepare(&format!("SELECT 1 FROM {name}")).unwrap().exists([]).unwrap()).collect()
+        self.tables().into_iter().filter(|(_, rows)| !rows.is_empty()).map(|(name, _)| name).collect()
     }
 
     pub fn write<T: Send + 'static>(&self, rule: impl FnMut(&mut Step<'_>) -> Result<T> + Send + 'static) -> Result<T> {
@@ -205,9 +235,30 @@ impl World {
     }
 
     pub fn events(&self, filter: EventFilter) -> Result<Vec<(u64, Event)>> {
-        let (events, _) = self.read(move |snapshot| event::read(snapshot, &filter, 1_000_000))?;
+        self.runtime.block_on(self.store.number_events())?;
+        let (events, _) = self.read(move |snapshot| {
+            event::check_cursor(snapshot, &filter)?;
+            event::read(snapshot, &filter, 1_000_000)
+        })?;
         Ok(events.into_iter().map(|logged| (logged.position, logged.event)).collect())
     }
+}
+
+/// The PostgreSQL database to test on. Without one, the tests run on SQLite.
+pub fn database() -> Option<String> {
+    std::env::var("ERRANDRY_TEST_DATABASE").ok()
+}
+
+/// A schema or a file that nothing uses yet.
+pub fn fresh_location(database: Option<&str>, folder: &TempDir) -> Location {
+    let name = format!("test_{}", fastrand::u64(..));
+    let Some(url) = database else { return Location::Sqlite(folder.path().join(name)) };
+    let url = format!("{url}{}schema={name}", if url.contains('?') { '&' } else { '?' });
+    Location::Postgres(Box::new(Address::parse(&url, |_| None).unwrap()))
+}
+
+fn cells(row: &rusqlite::Row<'_>) -> rusqlite::Result<String> {
+    Ok(format!("{:?}", (0..).map_while(|column| row.get(column).ok()).collect::<Vec<rusqlite::types::Value>>()))
 }
 
 pub fn fate(task: &Task) -> String {

@@ -2,17 +2,13 @@
 //!
 //! `ERRANDRY_SEEDS=100..200` runs other seeds than the usual ones.
 
-mod commands;
-mod invariants;
+mod run;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use errandry_core::{Policy, Span};
-
-use self::commands::Driver;
-use self::invariants::Checker;
-use crate::world::World;
+use self::run::run;
+use crate::world::database;
 
 const STEPS: usize = 400;
 
@@ -22,41 +18,10 @@ fn seeds() -> Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
-/// Says where a failing run was, so that it can be repeated.
-struct Position(u64, usize);
-
-impl Drop for Position {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            eprintln!("the simulation failed at step {} of ERRANDRY_SEEDS={}..{}", self.1, self.0, self.0 + 1);
-        }
-    }
-}
-
-fn run(seed: u64, steps: usize) -> Checker {
-    let policy =
-        Policy { claim: Span::seconds(2), retention: Span::seconds(40), queue_length: 12, ..Policy::default() };
-    let mut driver = Driver::new(World::with(policy, seed), seed);
-    let (mut checker, mut position) = (Checker::default(), Position(seed, 0));
-    for step in 0..steps {
-        position.1 = step;
-        let told = driver.step(&checker);
-        checker.check(&driver.world, told);
-    }
-    // Whatever has happened, willing workers bring every task to an outcome.
-    for _ in 0..200 {
-        if checker.open_tasks().next().is_none() {
-            return checker;
-        }
-        let told = driver.drain(&checker);
-        checker.check(&driver.world, told);
-    }
-    panic!("these tasks never ended: {:#?}", checker.open_tasks().collect::<Vec<_>>());
-}
-
 #[test]
 fn invariants_hold_under_random_commands_time_jumps_and_restarts() {
-    let reached: BTreeSet<String> = seeds().flat_map(|seed| run(seed, STEPS).reached).collect();
+    let reached: BTreeSet<String> =
+        seeds().flat_map(|seed| run(database().as_deref(), seed, STEPS).1.reached).collect();
     if seeds().count() < 10 {
         return;
     }
@@ -69,5 +34,5 @@ fn invariants_hold_under_random_commands_time_jumps_and_restarts() {
 
 #[test]
 fn a_seed_repeats_its_run_exactly() {
-    assert_eq!(run(99, 120).tasks, run(99, 120).tasks);
+    assert_eq!(run(None, 99, 120).1.tasks, run(None, 99, 120).1.tasks);
 }

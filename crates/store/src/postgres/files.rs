@@ -1,0 +1,66 @@
+//! Files, their chunks and who may read them.
+
+use errandry_core::file::File;
+use errandry_core::tx::{FileQueries, FileReads, FileTx};
+use errandry_core::{FileId, Name, StoreResult, TaskId, Time};
+
+use super::session::Session;
+use super::statement::{get, id, lower, record, sql};
+
+impl FileReads for Session<'_> {
+    fn file(&mut self, id: FileId) -> StoreResult<Option<File>> {
+        let lock = if self.locks { " FOR KEY SHARE" } else { "" };
+        self.optional(sql!(format!("SELECT record FROM files WHERE id = $1{lock}"), id), record)
+    }
+
+    fn is_shared_with(&mut self, id: FileId, name: &Name) -> StoreResult<bool> {
+        self.exists(sql!("SELECT FROM file_shares WHERE file = $1 AND lower(agent) = $2 LIMIT 1", id, lower(name)))
+    }
+}
+
+impl FileTx for Session<'_> {
+    fn put_file(&mut self, file: &File) -> StoreResult<()> {
+        let sql = "INSERT INTO files (id, sealed, kept_since, record) VALUES ($1, $2, $3, $4)
+                   ON CONFLICT (id) DO UPDATE SET sealed = $2, kept_since = $3, record = $4";
+        self.write(sql!(sql, file.id, file.is_sealed(), file.kept_since, serde_json::to_string(file)?))
+    }
+
+    fn put_chunk(&mut self, id: FileId, index: u32, bytes: &[u8]) -> StoreResult<()> {
+        self.write(sql!("INSERT INTO file_chunks (file, number, bytes) VALUES ($1, $2, $3)", id, index, bytes))
+    }
+
+    fn share_files(&mut self, task: TaskId, files: &[FileId], with: &[&Name]) -> StoreResult<()> {
+        let sql = "INSERT INTO file_shares (task, file, agent) SELECT $1, * FROM unnest($2) file, unnest($3) agent
+                   ON CONFLICT DO NOTHING";
+        self.write(sql!(sql, task).column(files, |id| *id).column(with, |name| lower(name)))
+    }
+
+    fn unused_file(&mut self, sealed_before: Time, unsealed_before: Time) -> StoreResult<Option<FileId>> {
+        let unused = sql!(
+            "SELECT id FROM files WHERE kept_since < greatest($1, $2) AND kept_since < CASE WHEN sealed THEN $1 ELSE $2 END
+                AND NOT EXISTS (SELECT FROM file_shares WHERE file = id)
+             LIMIT 1 FOR UPDATE SKIP LOCKED",
+            sealed_before,
+            unsealed_before,
+        );
+        let Some(found) = self.optional(unused, id)? else { return Ok(None) };
+        // A task may have named it between the look and the lock.
+        Ok((!self.exists(sql!("SELECT FROM file_shares WHERE file = $1 LIMIT 1", found))?).then_some(FileId(found)))
+    }
+
+    fn delete_chunks(&mut self, id: FileId, first: u32) -> StoreResult<()> {
+        self.write(sql!("DELETE FROM file_chunks WHERE file = $1 AND number >= $2", id, first))
+    }
+
+    fn delete_file(&mut self, id: FileId) -> StoreResult<()> {
+        self.write(sql!("DELETE FROM files WHERE id = $1", id))
+    }
+}
+
+impl FileQueries for Session<'_> {
+    fn chunk(&mut self, id: FileId, index: u32) -> StoreResult<Option<Vec<u8>>> {
+        self.optional(sql!("SELECT bytes FROM file_chunks WHERE file = $1 AND number = $2", id, index), |row| {
+            get(row, 0)
+        })
+    }
+}

@@ -1,0 +1,168 @@
+//! The PostgreSQL store, which any number of equal hubs share.
+//!
+//! A command is one READ COMMITTED transaction, on a blocking thread. Time comes from the server.
+
+mod address;
+mod agents;
+pub(crate) mod connection;
+mod events;
+mod files;
+mod headroom;
+pub(crate) mod migrate;
+mod notify;
+mod poll;
+mod pool;
+mod queues;
+pub(crate) mod session;
+pub(crate) mod statement;
+mod tasks;
+mod tls;
+mod write;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
+use std::time::Duration;
+
+pub use address::Address;
+use connection::{Connection, Target};
+use errandry_core::tx::Snapshot;
+use errandry_core::{Result, StoreError, StoreResult, TaskId, Time};
+use headroom::Headroom;
+use notify::Notifier;
+use parking_lot::Mutex;
+use pool::Pool;
+use session::Session;
+use statement::{id, sql};
+
+use crate::command::Command;
+use crate::mint::Mint;
+use crate::{OpenError, Options, Wall, system_time};
+
+pub(crate) struct Postgres {
+    shared: Arc<Shared>,
+    /// Counts the runs of numbering that have begun, and holds the count of the last that succeeded.
+    numberings: (AtomicU64, tokio::sync::Mutex<u64>),
+}
+
+struct Shared {
+    pool: Pool,
+    options: Options,
+    mint: Mutex<Mint>,
+    headroom: Headroom,
+    notifier: Notifier,
+    /// The milliseconds by which the server's clock is ahead of this machine's.
+    skew: Arc<AtomicI64>,
+    /// The log's last position at the last poll.
+    polled: AtomicU64,
+}
+
+impl Postgres {
+    pub async fn open(address: &Address, options: Options) -> std::result::Result<Self, OpenError> {
+        let (place, address) = (address.to_string(), address.clone());
+        let opening = tokio::task::spawn_blocking(move || Shared::open(&address, options));
+        let failed =
+            |error: tokio::task::JoinError| OpenError::Failed { place, cause: StoreError::Broken(error.to_string()) };
+        Ok(Self { shared: Arc::new(opening.await.map_err(failed)??), numberings: Default::default() })
+    }
+
+    pub fn wall(&self) -> Wall {
+        let skew = Arc::clone(&self.shared.skew);
+        Arc::new(move || Time(system_time().0 + skew.load(Ordering::Relaxed)))
+    }
+
+    /// A command that cannot be run is dropped, which its caller hears.
+    pub async fn send(&self, command: Box<dyn Command>) {
+        let running = self.blocking(move |shared| {
+            write::run(shared, command);
+            Ok(())
+        });
+        let _ = running.await;
+    }
+
+    pub async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&mut dyn Snapshot) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.blocking(|shared| shared.transact(false, |session| query(session))).await
+    }
+
+    /// Callers that wait together share a run, as long as it began after they called.
+    pub async fn number_events(&self) -> Result<()> {
+        let (begun, done) = &self.numberings;
+        let too_early = begun.load(Ordering::SeqCst);
+        let mut done = done.lock().await;
+        if *done <= too_early {
+            let run = begun.fetch_add(1, Ordering::SeqCst) + 1;
+            self.blocking(|shared| shared.transact(true, |session| Ok(events::number(session)?))).await?;
+            *done = run;
+        }
+        Ok(())
+    }
+
+    pub fn poll_interval(&self) -> Duration {
+        Duration::from_millis(if self.shared.notifier.is_listening() { 2000 } else { 250 })
+    }
+
+    pub async fn poll(&self, awaited: Vec<TaskId>) -> Result<()> {
+        self.number_events().await?;
+        self.blocking(move |shared| poll::run(shared, &awaited)).await
+    }
+
+    pub fn backlog(&self) -> usize {
+        self.shared.pool.backlog()
+    }
+
+    pub async fn fault(&self) -> Option<StoreError> {
+        let asking = self.blocking(|shared| shared.transact(true, |session| Ok(write::read_clock(shared, session)?)));
+        match tokio::time::timeout(Duration::from_secs(5), asking).await {
+            Ok(Err(errandry_core::Error::Store(fault))) => Some(fault),
+            Ok(_) => None,
+            Err(_) => Some(StoreError::Unavailable("PostgreSQL has not answered for 5 s".into())),
+        }
+    }
+
+    pub async fn close(&self) {
+        self.shared.pool.close().await;
+    }
+
+    /// Runs `work` on a blocking thread, once there is a connection for it.
+    async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Shared) -> Result<T> + Send + 'static) -> Result<T> {
+        let (turn, shared) = (self.shared.pool.turn().await?, Arc::clone(&self.shared));
+        let working = tokio::task::spawn_blocking(move || (work(&shared), turn).0);
+        working.await.map_err(|error| StoreError::Broken(format!("a query failed: {error}")))?
+    }
+}
+
+impl Shared {
+    fn open(address: &Address, options: Options) -> std::result::Result<Self, OpenError> {
+        let failed = |cause| OpenError::Failed { place: address.to_string(), cause };
+        let (target, mut connection) = Target::find(address).map_err(failed)?;
+        migrate::run(&target, &mut connection)?;
+        let headroom = Headroom::default();
+        let start = |connection: &mut Connection| -> StoreResult<_> {
+            let mut session = Session::new(connection, &target.schema, &headroom, false);
+            let last_id = session.optional(sql!("SELECT id FROM tasks ORDER BY id DESC LIMIT 1"), id)?;
+            let (_, last_event) = errandry_core::tx::EventQueries::log_bounds(&mut session)?;
+            session.commit().map(|()| (last_id.unwrap_or_default(), last_event))
+        };
+        let (last_id, last_event) = start(&mut connection).map_err(failed)?;
+        Ok(Self {
+            notifier: Notifier::start(&target, Arc::clone(&options.listener)).map_err(failed)?,
+            pool: Pool::new(target, connection),
+            mint: Mutex::new(Mint::new(options.seed, last_id)),
+            skew: Arc::default(),
+            polled: AtomicU64::new(last_event),
+            options,
+            headroom,
+        })
+    }
+
+    /// Runs `work` in a transaction, and commits that if it succeeds.
+    fn transact<T>(&self, locks: bool, work: impl FnOnce(&mut Session<'_>) -> Result<T>) -> Result<T> {
+        self.pool.with(|connection| {
+            let mut session = Session::new(connection, self.pool.schema(), &self.headroom, locks);
+            let outcome = work(&mut session).and_then(|value| Ok(session.commit().map(|()| value)?));
+            outcome.inspect_err(|_| connection.roll_back())
+        })
+    }
+}

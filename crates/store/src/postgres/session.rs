@@ -1,0 +1,120 @@
+//! One transaction. Statements are the cost here, so it remembers what it has read and holds back what it writes.
+//! Whatever is held back goes out, as sets, ahead of the next read or of the commit.
+
+use std::collections::{BTreeMap, HashMap};
+
+use errandry_core::agent::Agent;
+use errandry_core::event::Event;
+use errandry_core::task::{Part, Task};
+use errandry_core::tx::{Snapshot, Tx};
+use errandry_core::{Name, StoreError, StoreResult, TaskId};
+use tokio_postgres::Row;
+
+use super::connection::Connection;
+use super::headroom::Headroom;
+use super::statement::{Statement, number, sql};
+use super::{events, tasks};
+
+pub(super) struct Session<'a> {
+    connection: &'a mut Connection,
+    pub schema: &'a str,
+    pub headroom: &'a Headroom,
+    /// Whether reads lock. A snapshot's do not.
+    pub locks: bool,
+    /// `BEGIN`, until it has been sent.
+    opening: Option<String>,
+    pub known: Known,
+    pub unsent: Unsent,
+}
+
+/// What this transaction has read or written.
+#[derive(Default)]
+pub(super) struct Known {
+    pub tasks: HashMap<TaskId, Option<Task>>,
+    /// Only of tasks whose parts are all known.
+    pub parts: HashMap<TaskId, Vec<Part>>,
+    pub agents: HashMap<Name, Option<Agent>>,
+    /// The scopes and texts of the keys that had no entry.
+    pub free_keys: Vec<(String, String)>,
+}
+
+#[derive(Default)]
+pub(super) struct Unsent {
+    /// These go first, in order. The sets below touch other tables, or are drained into here when order matters.
+    pub statements: Vec<Statement>,
+    pub new_tasks: BTreeMap<TaskId, Task>,
+    pub changed_tasks: BTreeMap<TaskId, Task>,
+    pub parts: Vec<(TaskId, Part)>,
+    pub deleted_tasks: Vec<TaskId>,
+    /// These wait for the commit, so that their order is that of the commands that depend on each other.
+    pub events: Vec<Event>,
+}
+
+impl Tx for Session<'_> {}
+impl Snapshot for Session<'_> {}
+
+/// Takes a lock on a name, until the transaction ends. Unlike a row's, it writes nothing and needs no row.
+pub(crate) fn lock(schema: &str, name: &str) -> Statement {
+    sql!("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", format!("errandry {schema} {name}"))
+}
+
+impl<'a> Session<'a> {
+    pub fn new(connection: &'a mut Connection, schema: &'a str, headroom: &'a Headroom, locks: bool) -> Self {
+        let opening = Some(connection.begin(if locks { "READ COMMITTED" } else { "REPEATABLE READ READ ONLY" }));
+        Self { connection, schema, headroom, locks, opening, known: Known::default(), unsent: Unsent::default() }
+    }
+
+    /// Holds a write back.
+    pub fn write(&mut self, statement: Statement) -> StoreResult<()> {
+        self.unsent.statements.push(statement);
+        Ok(())
+    }
+
+    /// Takes a lock ahead of the next read, which then sees all that its last holder committed.
+    pub fn lock(&mut self, name: &str) {
+        self.unsent.statements.push(lock(self.schema, name));
+    }
+
+    /// Sends what is held back, and these after it. Returns their rows.
+    pub fn many<const N: usize>(&mut self, reads: [Statement; N]) -> StoreResult<[Vec<Row>; N]> {
+        tasks::drain(&mut self.unsent)?;
+        self.unsent.statements.extend(reads);
+        let mut rows = self.send(false)?;
+        rows.split_off(rows.len() - N).try_into().map_err(|_| StoreError::Broken("a statement got no reply".into()))
+    }
+
+    pub fn all<T>(&mut self, statement: Statement, read: impl FnMut(&Row) -> StoreResult<T>) -> StoreResult<Vec<T>> {
+        let [rows] = self.many([statement])?;
+        rows.iter().map(read).collect()
+    }
+
+    pub fn optional<T>(
+        &mut self,
+        statement: Statement,
+        read: impl FnMut(&Row) -> StoreResult<T>,
+    ) -> StoreResult<Option<T>> {
+        Ok(self.all(statement, read)?.pop())
+    }
+
+    pub fn one<T>(&mut self, statement: Statement, read: impl FnMut(&Row) -> StoreResult<T>) -> StoreResult<T> {
+        self.optional(statement, read)?.ok_or_else(|| StoreError::Broken("a row that must be there is not".into()))
+    }
+
+    pub fn count(&mut self, statement: Statement) -> StoreResult<u64> {
+        self.one(statement, |row| number(row, 0))
+    }
+
+    pub fn exists(&mut self, statement: Statement) -> StoreResult<bool> {
+        Ok(self.optional(statement, |_| Ok(()))?.is_some())
+    }
+
+    pub fn commit(mut self) -> StoreResult<()> {
+        tasks::drain(&mut self.unsent)?;
+        events::drain(&mut self.unsent);
+        self.send(true).map(drop)
+    }
+
+    fn send(&mut self, commit: bool) -> StoreResult<Vec<Vec<Row>>> {
+        self.connection.exchange(self.opening.take().as_deref(), &std::mem::take(&mut self.unsent.statements), commit)
+    }
+}

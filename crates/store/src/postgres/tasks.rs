@@ -1,0 +1,280 @@
+//! Tasks, their parts and their keys.
+
+use std::collections::BTreeMap;
+use std::mem::take;
+
+use errandry_core::task::{Key, KeyEntry, Part, Route, Slot, State, Task, TaskCounts, TaskFilter};
+use errandry_core::tx::{KeyTx, TaskQueries, TaskReads, TaskTx};
+use errandry_core::{Name, StoreResult, TaskId, Time};
+use tokio_postgres::Row;
+
+use super::session::{Session, Unsent};
+use super::statement::{Statement, get, json, lower, number, record, sql, task_id};
+
+/// Every transaction takes its locks in this order, roots before the rest, so that two rarely deadlock.
+const LOCK_WITH_ROOTS: &str = "
+    SELECT record FROM tasks
+    WHERE id = ANY($1 || ARRAY(SELECT root FROM tasks WHERE id = ANY($1) AND root IS NOT NULL))
+    ORDER BY parent IS NOT NULL, id FOR UPDATE";
+
+impl Session<'_> {
+    /// Remembers tasks that were read, and so locked if this transaction locks.
+    pub(super) fn remember(&mut self, tasks: &[Task]) {
+        self.known.tasks.extend(tasks.iter().map(|task| (task.id, Some(task.clone()))));
+    }
+}
+
+impl TaskReads for Session<'_> {
+    fn task(&mut self, id: TaskId) -> StoreResult<Option<Task>> {
+        if !self.locks {
+            return self.optional(sql!("SELECT record FROM tasks WHERE id = $1", id), record);
+        }
+        self.lock_tasks(&[id])?;
+        Ok(self.known.tasks.get(&id).cloned().flatten())
+    }
+
+    fn children(&mut self, id: TaskId) -> StoreResult<Vec<Task>> {
+        let lock = if self.locks { " FOR UPDATE" } else { "" };
+        let children =
+            self.all(sql!(format!("SELECT record FROM tasks WHERE parent = $1 ORDER BY id{lock}"), id), record)?;
+        self.remember(&children);
+        Ok(children)
+    }
+
+    fn parts(&mut self, id: TaskId) -> StoreResult<Vec<Part>> {
+        match self.known.parts.get(&id) {
+            Some(parts) => Ok(parts.clone()),
+            None => self
+                .all(sql!("SELECT slot, record, payload FROM task_parts WHERE task = $1 ORDER BY slot", id), |row| {
+                    part(row, 0)
+                }),
+        }
+    }
+
+    fn part(&mut self, id: TaskId, slot: Slot) -> StoreResult<Option<Part>> {
+        let sql = "SELECT slot, record, payload FROM task_parts WHERE task = $1 AND slot = $2";
+        self.optional(sql!(sql, id, slot.number()), |row| part(row, 0))
+    }
+}
+
+impl TaskTx for Session<'_> {
+    fn lock_tasks(&mut self, ids: &[TaskId]) -> StoreResult<()> {
+        let unknown: Vec<_> = ids.iter().copied().filter(|id| !self.known.tasks.contains_key(id)).collect();
+        if !unknown.is_empty() {
+            let tasks = self.all(sql!(LOCK_WITH_ROOTS).column(&unknown, |id| *id), record)?;
+            self.known.tasks.extend(unknown.into_iter().map(|id| (id, None)));
+            self.remember(&tasks);
+        }
+        Ok(())
+    }
+
+    fn insert_task(&mut self, task: &Task, labels: &[String]) -> StoreResult<()> {
+        self.remember(std::slice::from_ref(task));
+        self.known.parts.insert(task.id, Vec::new());
+        self.unsent.new_tasks.insert(task.id, task.clone());
+        if labels.is_empty() {
+            return Ok(());
+        }
+        let sql = "INSERT INTO task_labels (task, label) SELECT $1, unnest($2) ON CONFLICT DO NOTHING";
+        self.write(sql!(sql, task.id).column(labels, |label| label))
+    }
+
+    fn save_task(&mut self, task: &Task) -> StoreResult<()> {
+        self.remember(std::slice::from_ref(task));
+        let Unsent { new_tasks, changed_tasks, .. } = &mut self.unsent;
+        if new_tasks.contains_key(&task.id) { new_tasks } else { changed_tasks }.insert(task.id, task.clone());
+        Ok(())
+    }
+
+    fn put_part(&mut self, id: TaskId, part: &Part) -> StoreResult<()> {
+        match part.slot {
+            Slot::Request => self.known.parts.entry(id).or_default().insert(0, part.clone()),
+            Slot::Question => self.delete_parts(id, part.slot, part.slot)?,
+            _ => drop(self.known.parts.remove(&id)),
+        }
+        self.unsent.parts.push((id, part.clone()));
+        Ok(())
+    }
+
+    fn delete_parts(&mut self, id: TaskId, first: Slot, last: Slot) -> StoreResult<()> {
+        self.known.parts.remove(&id);
+        drain(&mut self.unsent)?;
+        self.write(sql!(
+            "DELETE FROM task_parts WHERE task = $1 AND slot BETWEEN $2 AND $3",
+            id,
+            first.number(),
+            last.number()
+        ))
+    }
+
+    fn delete_labels(&mut self, id: TaskId) -> StoreResult<()> {
+        self.write(sql!("DELETE FROM task_labels WHERE task = $1", id))
+    }
+
+    fn delete_task(&mut self, id: TaskId) -> StoreResult<()> {
+        self.known.tasks.insert(id, None);
+        self.unsent.deleted_tasks.push(id);
+        Ok(())
+    }
+
+    fn open_tasks(&mut self, party: Option<&Name>, after: Option<TaskId>, limit: usize) -> StoreResult<Vec<TaskId>> {
+        crate::open_tasks(party, after, limit, |filter| self.all(select("id", filter, limit), task_id))
+    }
+
+    fn finished_roots(&mut self, time: Time, limit: usize) -> StoreResult<Vec<TaskId>> {
+        let sql = "SELECT id FROM tasks WHERE finished_at < $1 AND parent IS NULL ORDER BY finished_at LIMIT $2";
+        self.all(sql!(sql, time, limit), task_id)
+    }
+}
+
+impl KeyTx for Session<'_> {
+    fn keys(&mut self, scope: &str, text: &str) -> StoreResult<Vec<KeyEntry>> {
+        let sql = "SELECT task, ordinal, attempt, request_id FROM task_keys WHERE scope = $1 AND key = $2 ORDER BY ordinal FOR UPDATE";
+        let entries = self.all(sql!(sql, scope, text), |row| {
+            Ok(KeyEntry {
+                task: task_id(row)?,
+                ordinal: number(row, 1)?,
+                attempt: number(row, 2)?,
+                request_id: get(row, 3)?,
+            })
+        })?;
+        if entries.is_empty() {
+            self.known.free_keys.push((scope.into(), text.into()));
+        }
+        Ok(entries)
+    }
+
+    fn put_key(&mut self, key: &Key, entry: &KeyEntry) -> StoreResult<()> {
+        // A key that was free must still be. If another hub has taken it since, the command runs again and finds it.
+        let was_free = self.known.free_keys.iter().any(|(scope, text)| (scope, text) == (&key.scope, &key.text));
+        let replace = if was_free {
+            ""
+        } else {
+            "ON CONFLICT (scope, key, ordinal) DO UPDATE SET task = $4, attempt = $5, request_id = $6"
+        };
+        let sql = format!(
+            "INSERT INTO task_keys (scope, key, ordinal, task, attempt, request_id) VALUES ($1, $2, $3, $4, $5, $6) {replace}"
+        );
+        self.write(sql!(sql, &key.scope, &key.text, key.ordinal, entry.task, entry.attempt, entry.request_id.as_ref()))
+    }
+
+    fn delete_key(&mut self, key: &Key, task: TaskId) -> StoreResult<()> {
+        let sql = "DELETE FROM task_keys WHERE scope = $1 AND key = $2 AND ordinal = $3 AND task = $4";
+        self.write(sql!(sql, &key.scope, &key.text, key.ordinal, task))
+    }
+}
+
+impl TaskQueries for Session<'_> {
+    fn find_tasks(&mut self, filter: &TaskFilter, limit: usize) -> StoreResult<Vec<Task>> {
+        self.all(select("record", filter, limit), record)
+    }
+
+    fn count_tasks(&mut self) -> StoreResult<TaskCounts> {
+        let counting = sql!(
+            "SELECT (SELECT count(*) FROM tasks WHERE state = 'queued'), (SELECT count(*) FROM tasks WHERE state = 'working'),
+                    (SELECT count(*) FROM tasks WHERE state = 'input_required'), (SELECT count(*) FROM tasks WHERE dead)"
+        );
+        self.one(counting, |row| {
+            Ok(TaskCounts {
+                queued: number(row, 0)?,
+                working: number(row, 1)?,
+                input_required: number(row, 2)?,
+                dead: number(row, 3)?,
+            })
+        })
+    }
+
+    fn longest_queues(&mut self, limit: usize) -> StoreResult<Vec<(Route, u64)>> {
+        let sql =
+            "SELECT route, count(*) FROM tasks WHERE state = 'queued' GROUP BY route ORDER BY 2 DESC, route LIMIT $1";
+        self.all(sql!(sql, limit), |row| Ok((record(row)?, number(row, 1)?)))
+    }
+}
+
+fn select(column: &str, filter: &TaskFilter, limit: usize) -> Statement {
+    let (tables, order) =
+        if filter.label.is_some() { ("task_labels JOIN tasks ON id = task", "task") } else { ("tasks", "id") };
+    // The planner uses a partial index only if the text of the query implies its condition.
+    let state = filter.state.map_or("true".into(), |state: State| format!("state = '{}'", state.as_str()));
+    sql!(format!("SELECT {column} FROM {tables} WHERE {state}"))
+        .and(filter.dead.map_or("true", |dead| if dead { "dead" } else { "NOT dead" }))
+        .and_if("label = ?", filter.label.as_ref())
+        .and_if("? IN (lower(sender), lower(agent))", filter.party.as_ref().map(lower))
+        .and_if("lower(agent) = ?", filter.agent.as_ref().map(lower))
+        .and_if("lower(sender) = ?", filter.from.as_ref().map(lower))
+        .and_if("parent = ?", filter.parent)
+        .and_if("thread = ?", filter.thread.as_ref())
+        .page(order, filter.newest_first, filter.after, limit)
+}
+
+/// The part whose columns begin at `first`.
+pub(super) fn part(row: &Row, first: usize) -> StoreResult<Part> {
+    Ok(Part {
+        slot: Slot::from_number(get(row, first)?)?,
+        record: get(row, first + 1)?,
+        payload: json(row, first + 2)?,
+    })
+}
+
+/// Turns the sets of tasks and parts that are held back into statements.
+pub(super) fn drain(unsent: &mut Unsent) -> StoreResult<()> {
+    let (new, changed) = (take(&mut unsent.new_tasks), take(&mut unsent.changed_tasks));
+    if !new.is_empty() {
+        let inserting = sql!(
+            "INSERT INTO tasks (id, state, agent, route, ready, due_at, lapses_at, claim_key, dead, finished_at, record,
+                                parent, root, sender, thread, priority)
+             SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)"
+        );
+        let inserting = changing_columns(inserting, &new)?
+            .column(new.values(), |task| task.parent.map(|parent| parent.id))
+            .column(new.values(), |task| task.parent.map(|parent| parent.root))
+            .column(new.values(), |task| &task.from)
+            .column(new.values(), |task| task.thread.as_ref())
+            .column(new.values(), |task| task.priority as i64);
+        unsent.statements.push(inserting);
+    }
+    if !changed.is_empty() {
+        let updating = sql!(
+            "UPDATE tasks SET (state, agent, route, ready, due_at, lapses_at, claim_key, dead, finished_at, record) =
+                (n.state, n.agent, n.route, n.ready, n.due_at, n.lapses_at, n.claim_key, n.dead, n.finished_at, n.record)
+             FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+                n (id, state, agent, route, ready, due_at, lapses_at, claim_key, dead, finished_at, record)
+             WHERE tasks.id = n.id"
+        );
+        unsent.statements.push(changing_columns(updating, &changed)?);
+    }
+    let parts = take(&mut unsent.parts);
+    if !parts.is_empty() {
+        let inserting =
+            sql!("INSERT INTO task_parts (task, slot, record, payload) SELECT * FROM unnest($1, $2, $3, $4)")
+                .column(&parts, |(id, _)| *id)
+                .column(&parts, |(_, part)| part.slot.number())
+                .column(&parts, |(_, part)| part.record.as_ref())
+                .column(&parts, |(_, part)| part.payload.as_ref());
+        unsent.statements.push(inserting);
+    }
+    let deleted = take(&mut unsent.deleted_tasks);
+    if !deleted.is_empty() {
+        let places = ["task_parts WHERE task", "task_labels WHERE task", "file_shares WHERE task", "tasks WHERE id"];
+        unsent
+            .statements
+            .extend(places.map(|place| sql!(format!("DELETE FROM {place} = ANY($1)")).column(&deleted, |id| *id)));
+    }
+    Ok(())
+}
+
+fn changing_columns(statement: Statement, tasks: &BTreeMap<TaskId, Task>) -> StoreResult<Statement> {
+    let records = tasks.values().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+    Ok(statement
+        .column(tasks.values(), |task| task.id)
+        .column(tasks.values(), |task| task.state.as_str())
+        .column(tasks.values(), |task| task.agent.as_ref())
+        .column(tasks.values(), |task| task.queue().map(Route::key))
+        .column(tasks.values(), Task::is_ready)
+        .column(tasks.values(), Task::due_at)
+        .column(tasks.values(), |task| task.lapses_at().map(|time| time.0))
+        .column(tasks.values(), |task| task.holder().and_then(|attempt| attempt.claim_key.as_ref()))
+        .column(tasks.values(), |task| task.dead)
+        .column(tasks.values(), |task| task.finished_at)
+        .column(&records, |record| record))
+}

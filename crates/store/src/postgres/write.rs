@@ -1,0 +1,90 @@
+//! Running one command: the time, the rule, the commit, and then the effects.
+
+use std::sync::atomic::Ordering;
+
+use errandry_core::{Clock, Effects, Fresh, Now, Result, Served, StoreError, StoreResult, Time};
+use parking_lot::Mutex;
+use uuid::Uuid;
+
+use super::connection::Connection;
+use super::session::Session;
+use super::statement::{get, number, sql};
+use super::{Shared, migrate};
+use crate::command::Command;
+use crate::mint::Mint;
+use crate::system_time;
+
+/// How often a command runs when it keeps meeting deadlocks or conflicts.
+const TRIES: usize = 5;
+
+/// A commit whose reply is lost is reported as a failure and never run again. Its caller repeats it, with its key.
+pub(super) fn run(shared: &Shared, mut command: Box<dyn Command>) {
+    let outcome = shared.pool.with(|connection| {
+        let mut tries = 1;
+        loop {
+            let outcome = try_once(shared, connection, &mut *command);
+            let conflicted = std::mem::take(&mut connection.conflicted);
+            if outcome.is_err() {
+                connection.roll_back();
+            }
+            if !conflicted || connection.broken || tries == TRIES {
+                return outcome;
+            }
+            tries += 1;
+        }
+    });
+    command.finish(outcome.map(|effects| {
+        shared.notifier.tell(&effects.wakes);
+        (shared.options.listener)(effects);
+    }));
+}
+
+fn try_once(shared: &Shared, connection: &mut Connection, command: &mut dyn Command) -> Result<Effects> {
+    let mut session = Session::new(connection, shared.pool.schema(), &shared.headroom, true);
+    let (clock, now) = read_clock(shared, &mut session)?;
+    let (policy, fresh) = (&shared.options.policy, &mut SharedMint(&shared.mint));
+    let ((), effects) = errandry_core::apply(&mut session, now, policy, fresh, |step| command.run(step))?;
+    if effects.keeps_time && clock.is_behind(now) {
+        // If another command is keeping the time, or has since, its moment is as good.
+        session.write(sql!(
+            "UPDATE hub SET wall = $1, served = $2 WHERE only_row = (SELECT only_row FROM hub WHERE wall = $3 FOR UPDATE SKIP LOCKED)",
+            now.wall,
+            now.served.0,
+            clock.0.wall,
+        ))?;
+    }
+    session.commit()?;
+    Ok(effects)
+}
+
+/// The stored clock and the time now. It also stops a hub that a migration has left behind.
+pub(super) fn read_clock(shared: &Shared, session: &mut Session<'_>) -> StoreResult<(Clock, Now)> {
+    let reading = sql!(
+        "SELECT wall, served, (date_part('epoch', clock_timestamp()) * 1000)::bigint, oldest_supported::bigint
+         FROM hub, schema_version"
+    );
+    let (clock, wall, oldest) = session.one(reading, |row| {
+        Ok((
+            Clock(Now { wall: Time(get(row, 0)?), served: Served(get(row, 1)?) }),
+            Time(get(row, 2)?),
+            number::<u32>(row, 3)?,
+        ))
+    })?;
+    if oldest > migrate::KNOWN {
+        return Err(StoreError::Unavailable("the database is now too new for this hub: upgrade errandry".into()));
+    }
+    shared.skew.store((wall - system_time()).0, Ordering::Relaxed);
+    Ok((clock, clock.advanced(shared.options.wall.as_ref().map_or(wall, |given| given())).0))
+}
+
+struct SharedMint<'a>(&'a Mutex<Mint>);
+
+impl Fresh for SharedMint<'_> {
+    fn id(&mut self, now: Time) -> Uuid {
+        self.0.lock().id(now)
+    }
+
+    fn fraction(&mut self) -> f64 {
+        self.0.lock().fraction()
+    }
+}
