@@ -7,7 +7,6 @@ use std::time::Duration;
 use errandry_api::{Cancel, ClaimRequest, Claims, Completion, EventQuery, NewToken, Task, TaskState};
 use errandry_hub::{Address, Hub, Location, Result, Session, Settings};
 use errandry_worker::{Claim, Fault, Outcome, Worker};
-use futures_util::FutureExt;
 use futures_util::future::{join_all, select_all};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -44,12 +43,19 @@ impl Rig {
         self.hub.act_as(name).await.unwrap()
     }
 
-    /// Returns once the claim has found nothing and waits. Commands run in order, so a later one shows that.
+    /// Polls a claim until it has found nothing and waits. Commands run in order, so a later one shows that.
+    async fn until_waiting(&self, claim: &mut (impl Future<Output = Result<Claims>> + Unpin)) {
+        tokio::select! {
+            biased;
+            early = claim => panic!("the claim did not wait: {early:?}"),
+            barrier = self.operator.put_state("operator", "barrier", None) => barrier.unwrap(),
+        }
+    }
+
     async fn waiting(&self, agent: &Session, max: u32) -> JoinHandle<Result<Claims>> {
         let (agent, request) = (agent.clone(), ClaimRequest { max: Some(max), ..ClaimRequest::default() });
         let mut claim = Box::pin(async move { agent.claim(request, WAIT).await });
-        assert!(claim.as_mut().now_or_never().is_none());
-        self.operator.put_state("operator", "barrier", None).await.unwrap();
+        self.until_waiting(&mut claim).await;
         tokio::spawn(claim)
     }
 }
@@ -93,7 +99,7 @@ async fn a_waiter_that_goes_away_with_a_wake_up_passes_it_on() {
     let agent = rig.agent("alpha", json!({})).await;
     // It is never polled again, so it gets the wake-up and cannot act on it.
     let mut stuck = Box::pin(agent.claim(ClaimRequest::default(), WAIT));
-    assert!(stuck.as_mut().now_or_never().is_none());
+    rig.until_waiting(&mut stuck).await;
     let next = rig.waiting(&agent, 1).await;
 
     let task = submit(&rig.operator, json!({"to": "alpha"}), Duration::ZERO).await;
@@ -107,7 +113,7 @@ async fn repeating_a_claims_key_ends_the_earlier_wait_which_then_takes_nothing()
     let agent = rig.agent("alpha", json!({})).await;
     let keyed = |max| ClaimRequest { max: Some(max), key: Some("k".into()), ..ClaimRequest::default() };
     let mut forgotten = Box::pin(agent.claim(keyed(1), WAIT));
-    assert!(forgotten.as_mut().now_or_never().is_none());
+    rig.until_waiting(&mut forgotten).await;
     agent.claim(keyed(0), Duration::ZERO).await.unwrap();
 
     let task = submit(&rig.operator, json!({"to": "alpha"}), Duration::ZERO).await;
