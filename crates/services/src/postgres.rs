@@ -1,0 +1,98 @@
+//! A PostgreSQL cluster with one database, owned by a role that has a password and no special rights.
+
+use anyhow::Result;
+use rustix::process::Signal;
+
+use crate::folder::Folder;
+use crate::server::{Server, free_port};
+use crate::{program, sql};
+
+pub const DATABASE: &str = "errandry";
+pub const ROLE: &str = "errandry";
+/// It has characters that a URL must escape.
+pub const PASSWORD: &str = "swordfish@7/x";
+
+/// The superuser comes in by the socket in the private folder, and by no other way.
+const ACCESS: &str = "local all postgres trust\nhost all all 127.0.0.1/32 scram-sha-256\n";
+/// Tests end processes and never the system, so what is written but not synced survives them.
+const SETTINGS: &[&str] = &["listen_addresses=127.0.0.1", "max_connections=400", "shared_buffers=64MB", "fsync=off"];
+
+pub struct Postgres {
+    server: Option<Server>,
+    port: u16,
+    tls: bool,
+    // Last, so that it outlasts the server when this is dropped.
+    folder: Folder,
+}
+
+/// The URL of the database, for a cluster or anything in front of one that listens at this address.
+pub fn url_at(host: &str, port: u16) -> String {
+    let password = PASSWORD.replace('@', "%40").replace('/', "%2F");
+    format!("postgres://{ROLE}:{password}@{host}:{port}/{DATABASE}")
+}
+
+impl Postgres {
+    pub fn start() -> Result<Self> {
+        Self::create(Folder::new("postgres")?, false)
+    }
+
+    /// A cluster that offers TLS with this certificate and key, both in PEM form, and also takes plain connections.
+    pub fn start_with_tls(certificate: &str, key: &str) -> Result<Self> {
+        let folder = Folder::new("postgres")?;
+        folder.write("server.crt", certificate)?;
+        folder.write("server.key", key)?;
+        Self::create(folder, true)
+    }
+
+    fn create(folder: Folder, tls: bool) -> Result<Self> {
+        let mut initdb = folder.command(&program::postgres("initdb")?);
+        program::output(initdb.args(["--pgdata=data", "--username=postgres", "--encoding=UTF8", "--no-sync"]))?;
+        folder.write("data/pg_hba.conf", ACCESS)?;
+        let mut cluster = Self { server: None, port: free_port()?, tls, folder };
+        cluster.start_again()?;
+        cluster.administer(&format!("CREATE ROLE {ROLE} LOGIN PASSWORD '{PASSWORD}'"))?;
+        // Most databases sort text by a language's rules and not by its bytes, so this one does if the server can.
+        let create = format!("CREATE DATABASE {DATABASE} OWNER {ROLE} TEMPLATE template0");
+        let linguistic = cluster.administer(&format!("{create} LOCALE_PROVIDER icu ICU_LOCALE 'en-US'"));
+        linguistic.or_else(|_| cluster.administer(&create))?;
+        Ok(cluster)
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    pub fn url(&self) -> String {
+        url_at("127.0.0.1", self.port)
+    }
+
+    /// Like [`sql`], as the superuser and in the database `postgres`.
+    pub fn administer(&self, statements: &str) -> Result<String> {
+        let socket = self.folder.path().display();
+        sql(&format!("host='{socket}' port={} user=postgres dbname=postgres", self.port), statements)
+    }
+
+    /// Shuts down in good order, ending every session.
+    pub fn stop(&mut self) -> Result<()> {
+        self.server.take().map_or(Ok(()), |mut server| server.end(Signal::INT))
+    }
+
+    /// Ends every process with no checkpoint, so that the next start has to recover.
+    pub fn crash(&mut self) -> Result<()> {
+        self.server.take().map_or(Ok(()), |mut server| server.end(Signal::QUIT))
+    }
+
+    /// Starts a cluster that has stopped or crashed, on the port that it had.
+    pub fn start_again(&mut self) -> Result<()> {
+        let root = self.folder.path();
+        let mut postgres = self.folder.command(&program::postgres("postgres")?);
+        postgres.args(["-D", "data", "-p", &self.port.to_string(), "-k"]).arg(root);
+        postgres.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        if self.tls {
+            postgres.args(["--ssl=on", "--ssl_cert_file=../server.crt", "--ssl_key_file=../server.key"]);
+        }
+        let ready = "database system is ready to accept connections";
+        self.server = Some(Server::start(postgres, &root.join("log"), ready, Signal::QUIT)?);
+        Ok(())
+    }
+}

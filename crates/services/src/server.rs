@@ -1,0 +1,61 @@
+//! A server's process, from its start until it has ended.
+
+use std::fs::{self, File};
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal, kill_process};
+
+const START_TIME: Duration = Duration::from_secs(60);
+
+pub(crate) struct Server {
+    process: Child,
+    /// Ends the server at once, with every process that it has started.
+    abort: Signal,
+}
+
+/// A port of loopback that is free just now. These servers cannot be told to choose one.
+pub(crate) fn free_port() -> Result<u16> {
+    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
+}
+
+impl Server {
+    /// Returns once the log says `ready`. A port that answers would not do, since it may be another program's.
+    pub fn start(mut command: Command, log: &Path, ready: &str, abort: Signal) -> Result<Self> {
+        let program = command.get_program().display().to_string();
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(log)?);
+        let process = command.spawn().with_context(|| format!("cannot run {program}"))?;
+        let (mut server, started) = (Self { process, abort }, Instant::now());
+        loop {
+            let has_ended = server.process.try_wait()?.is_some();
+            let said = fs::read_to_string(log)?;
+            if has_ended || started.elapsed() > START_TIME {
+                bail!("{program} did not start. Its log says:\n{said}");
+            }
+            if said.contains(ready) {
+                return Ok(server);
+            }
+            #[expect(clippy::disallowed_methods, reason = "nothing tells of a new line in a log")]
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    /// Sends `signal`, and waits for the server to end.
+    pub fn end(&mut self, signal: Signal) -> Result<()> {
+        // The id of a process that has been waited for may be another's by now.
+        if self.process.try_wait()?.is_none() {
+            kill_process(Pid::from_child(&self.process), signal)?;
+            self.process.wait()?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.end(self.abort);
+    }
+}
