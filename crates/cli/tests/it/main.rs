@@ -5,6 +5,7 @@
 mod harness;
 
 mod ask;
+mod backup;
 mod batch;
 mod children;
 mod commands;

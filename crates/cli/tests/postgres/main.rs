@@ -1,0 +1,23 @@
+//! Tests of real hubs on PostgreSQL. `cargo xtask services` runs them.
+
+#![allow(clippy::unwrap_used, reason = "in a test, a panic is the report")]
+
+#[allow(dead_code, unused_imports, reason = "each test binary uses a part of it")]
+#[path = "../it/harness/mod.rs"]
+mod harness;
+mod rig;
+
+mod agents;
+mod backup;
+mod bench;
+mod clocks;
+mod connections;
+mod feed;
+mod hub_loss;
+mod lost_reply;
+mod outage;
+mod starting;
+mod strings;
+mod tls;
+mod upgrades;
+mod waking;

@@ -1,0 +1,49 @@
+//! Hubs of two versions share a database while they are upgraded one at a time.
+
+use crate::rig::{Database, Load, prepare_at};
+
+const VERSIONS: &str = "SELECT version, oldest_supported FROM schema_version";
+
+// The load has a thread of its own, and so goes on while this one waits for the migration.
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn additive_migration_under_load_disturbs_no_hub() {
+    let database = Database::new();
+    let hubs = database.hubs::<2>().await;
+    let mut load = Load::start(&hubs).await;
+    load.advances(40).await;
+
+    // A new column in every table breaks any `SELECT *` that is prepared, and any insert that counts on the columns.
+    for table in database.sql("SELECT tablename FROM pg_tables WHERE schemaname = current_schema").lines() {
+        database.sql(&format!("ALTER TABLE {table} ADD COLUMN added bigint NOT NULL DEFAULT 0"));
+    }
+    load.advances(20).await;
+    database.sql(
+        "ALTER TABLE tasks ADD COLUMN note text;
+         CREATE INDEX tasks_by_note ON tasks (note) WHERE note IS NOT NULL;
+         CREATE TABLE notes (id bigint PRIMARY KEY);
+         UPDATE schema_version SET version = version + 1",
+    );
+    load.advances(40).await;
+    assert_eq!(load.audit(&hubs[0]).await, 0, "requests were refused");
+}
+
+#[tokio::test]
+async fn hub_runs_on_a_newer_schema_until_that_no_longer_supports_it() {
+    let database = Database::new();
+    let [mut hub] = database.hubs().await;
+    hub.agent("kept", &[]).await;
+    hub.kill().await;
+
+    database.sql("UPDATE schema_version SET version = version + 1");
+    let newer = database.sql(VERSIONS);
+    hub.restart().await;
+    hub.submit("kept", "question").await;
+    assert_eq!(database.sql(VERSIONS), newer);
+    hub.kill().await;
+
+    database.sql("UPDATE schema_version SET oldest_supported = version");
+    let state = || (database.sql(VERSIONS), database.sql("SELECT count(*) FROM tokens"));
+    let before = state();
+    prepare_at(&database.url()).serve().run().await.exits(1).says("too new");
+    assert_eq!(state(), before);
+}
