@@ -14,7 +14,8 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("client", &["worker", "api"]),
     ("worker", &["api"]),
     ("api", &[]),
-    ("xtask", &[]),
+    ("services", &[]),
+    ("xtask", &["services"]),
 ];
 
 /// All that core may use from outside. None of it brings SQL, async, a clock or a protocol.

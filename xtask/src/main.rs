@@ -1,32 +1,28 @@
-//! Chores for the workspace: `cargo xtask lint`.
+//! Chores for the workspace: `cargo xtask lint` and `cargo xtask services`.
 
+mod cargo;
 mod layers;
+mod services;
 
-use std::process::Command;
+use anyhow::{Result, bail};
 
-use anyhow::{Result, bail, ensure};
+const USAGE: &str = "usage:
+  cargo xtask lint                 checks the layers, the formatting and clippy
+  cargo xtask services [FILTER]    runs the tests that need PostgreSQL, PgBouncer and faketime";
 
 fn main() -> Result<()> {
-    match std::env::args().nth(1).as_deref() {
-        Some("lint") => lint(),
-        _ => bail!("usage: cargo xtask lint    checks the layers, the formatting and clippy"),
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    match arguments.split_first() {
+        Some((chore, [])) if chore == "lint" => lint(),
+        Some((chore, test_arguments)) if chore == "services" => services::test(test_arguments),
+        _ => bail!(USAGE),
     }
 }
 
 fn lint() -> Result<()> {
     layers::check()?;
-    cargo(&["fmt", "--all", "--check"])?;
-    cargo(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"])
-}
-
-fn cargo(arguments: &[&str]) -> Result<()> {
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    // `cargo run` describes this package in the environment. Build scripts that watch those variables would run again.
-    for (name, _) in std::env::vars_os() {
-        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
-            cargo.env_remove(name);
-        }
-    }
-    ensure!(cargo.args(arguments).status()?.success(), "cargo {} failed", arguments.join(" "));
-    Ok(())
+    cargo::run(&["fmt", "--all", "--check"])?;
+    cargo::run(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"])?;
+    // `--all-targets` leaves out those that `cargo test` does.
+    cargo::run(&["clippy", "--workspace", "--test", "postgres", "--", "-D", "warnings"])
 }
