@@ -51,12 +51,12 @@ pub async fn assert_round_trip(mut source: Site, mut target: Site) {
     let (stop, done) = (AtomicBool::new(false), AtomicUsize::new(0));
     let (operator, busy) = (source.hub.http(), source.hub.http_as(&source.hub.agent("busy", &[]).await));
     let load = join_all((0..CALLERS).map(|_| churn(&operator, &busy, &stop, &done)));
-    let (_, acknowledged) = tokio::join!(load, async {
+    let (_, (acknowledged, early_events)) = tokio::join!(load, async {
         until("the load is under way", async || done.load(SeqCst) >= 40).await;
-        let acknowledged = source.hub.tasks().await;
+        let known = (source.hub.tasks().await, events(&source.hub, "before-backup").await);
         assert_ne!(source.run("backup", &file).await.exits(0).stderr, "", "it shows no progress");
         stop.store(true, SeqCst);
-        acknowledged
+        known
     });
 
     // The source goes on, and issues an attempt and a cursor that the backup knows nothing of.
@@ -72,7 +72,7 @@ pub async fn assert_round_trip(mut source: Site, mut target: Site) {
     assert_kept(restored, &before).await;
     assert_consistent(restored, &acknowledged).await;
     assert_fenced(restored, &before).await;
-    assert_cursors(restored, &source_events).await;
+    assert_cursors(restored, &early_events, &source_events).await;
 
     let tasks = restored.tasks().await;
     target.hub.kill().await;
@@ -186,7 +186,8 @@ async fn assert_fenced(hub: &Hub, before: &Before) {
     assert_eq!(complete(&before.held, attempt).await.ok()["state"], "completed");
 }
 
-async fn assert_cursors(hub: &Hub, source: &[Event]) {
+/// `early` is the source's log as it was read before the backup, and `source` as it was at the end.
+async fn assert_cursors(hub: &Hub, early: &[Event], source: &[Event]) {
     // Once the log is as long as the source's was, a position that is used again would pass for the old one.
     let (operator, mut rounds) = (hub.http(), 0..);
     let log = found("the log outgrows the source's", async || {
@@ -200,8 +201,8 @@ async fn assert_cursors(hub: &Hub, source: &[Event]) {
 
     // An event that was committed, and had no cursor yet, at the backup may have another cursor now.
     let shared = source.iter().zip(&log).take_while(|(old, new)| old == new).count();
-    assert!((100..source.len()).contains(&shared), "{shared} events are as they were");
-    for at in [0, shared - 1] {
+    assert!(log.starts_with(early), "events that were read before the backup have changed");
+    for at in [0, early.len() - 1, shared - 1] {
         let page = operator.get(&format!("/v1/events?limit=1&after={}", source[at].id)).await.ok();
         assert_eq!(page["items"][0]["id"], log[at + 1].id);
     }
