@@ -2,6 +2,7 @@
 
 use errandry_client::Client;
 use errandry_client::api::{Event, EventQuery};
+use futures_util::future::join_all;
 use serde_json::json;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
@@ -21,9 +22,9 @@ async fn write(hubs: [Http; 3], writer: usize) {
 }
 
 /// Moves to the next hub for each page or short stream, until it has seen every note.
-async fn read(hubs: [Client; 3]) -> Vec<Event> {
-    let (mut seen, mut random) = (Vec::<Event>::new(), fastrand::Rng::with_seed(7420));
-    for hub in hubs.iter().cycle() {
+async fn read(hubs: [Client; 3], first: usize) -> Vec<Event> {
+    let (mut seen, mut random) = (Vec::<Event>::new(), fastrand::Rng::with_seed(first as u64));
+    for hub in hubs.iter().cycle().skip(first) {
         let missing = (WRITERS * NOTES).saturating_sub(seen.iter().filter(|event| event.kind == "note").count());
         if missing == 0 {
             break;
@@ -53,9 +54,12 @@ async fn reader_that_resumes_on_another_hub_each_time_sees_every_event_once_and_
         let token = hubs[0].agent(&format!("writer-{writer}"), &[]).await;
         writers.push(write(hubs.each_ref().map(|hub| hub.http_as(&token)), writer));
     }
-    let reader = timeout(PATIENCE, read(hubs.each_ref().map(|hub| hub.client())));
-    let (seen, _) = tokio::join!(reader, JoinSet::from_iter(writers).join_all());
-    let seen = seen.expect("the reader should see every note");
+    // Reading is what numbers events, so readers race with each other as well as with the writers.
+    let readers = join_all((0..3).map(|first| read(hubs.each_ref().map(|hub| hub.client()), first)));
+    let (readings, _) = tokio::join!(timeout(PATIENCE, readers), JoinSet::from_iter(writers).join_all());
+    let readings = readings.expect("each reader should see every note");
+    let seen = &readings[0];
+    assert!(readings.iter().all(|reading| reading == seen), "the readers disagree");
 
     for writer in (0..WRITERS).map(|writer| Some(format!("writer-{writer}"))) {
         let own = seen.iter().filter_map(|event| match event.kind.as_str() {
@@ -67,6 +71,6 @@ async fn reader_that_resumes_on_another_hub_each_time_sees_every_event_once_and_
         assert_eq!(own.collect::<Vec<_>>(), written.collect::<Vec<_>>(), "{writer:?}");
     }
     for hub in &hubs {
-        assert!(all_events(hub).await.starts_with(&seen), "the log reads differently afterwards");
+        assert!(all_events(hub).await.starts_with(seen), "the log reads differently afterwards");
     }
 }
