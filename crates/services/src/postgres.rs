@@ -14,8 +14,15 @@ pub const PASSWORD: &str = "swordfish@7/x";
 
 /// The superuser comes in by the socket in the private folder, and by no other way.
 const ACCESS: &str = "local all postgres trust\nhost all all 127.0.0.1/32 scram-sha-256\n";
-/// Tests end processes and never the system, so what is written but not synced survives them.
-const SETTINGS: &[&str] = &["listen_addresses=127.0.0.1", "max_connections=400", "shared_buffers=64MB", "fsync=off"];
+const SETTINGS: &[&str] = &[
+    "listen_addresses=127.0.0.1",
+    "max_connections=400",
+    "shared_buffers=64MB",
+    // This keeps it in the folder, where a crash leaves nothing behind.
+    "dynamic_shared_memory_type=mmap",
+    // Tests end processes and never the system, so what is written but not synced survives them.
+    "fsync=off",
+];
 
 pub struct Postgres {
     server: Option<Server>,
