@@ -25,11 +25,10 @@ impl Stop {
         let hub = connection.hub().await?;
         let client = connection.caller(&hub).await?.with_patience(Duration::ZERO);
         client.shutdown().await?;
-        let running = async || match &hub.folder {
-            Some(folder) => folder.is_served(),
-            // A hub that is stopping answers 503. A proxy whose hub is gone answers 502.
-            None => client.health().await.err().is_none_or(|error| error.problem().is_some_and(|p| p.status == 503)),
-        };
+        // A hub that is stopping answers 503. A proxy whose hub is gone answers 502.
+        let answers =
+            async || client.health().await.err().is_none_or(|error| error.problem().is_some_and(|p| p.status == 503));
+        let running = async || hub.folder.as_ref().is_some_and(|folder| folder.is_served()) || answers().await;
         let stopped = async {
             while running().await {
                 sleep(Duration::from_millis(20)).await;

@@ -48,6 +48,7 @@ CREATE TABLE tokens (
 CREATE INDEX tokens_by_agent ON tokens (lower(agent), id);
 
 -- A route can be longer than an index entry may be. Its start is kept, since queues are found by prefix.
+-- `tasks.queue` spells this out, because a function there would be parsed again for every write.
 CREATE FUNCTION queue_of(route text) RETURNS text LANGUAGE sql IMMUTABLE AS
     'SELECT CASE WHEN octet_length(route) <= 1000 THEN route ELSE left(route, 200) || md5(route) END';
 
@@ -62,7 +63,8 @@ CREATE TABLE tasks (
     state       text COLLATE "C" NOT NULL,
     agent       text COLLATE "C",
     route       text COLLATE "C",
-    queue       text COLLATE "C" GENERATED ALWAYS AS (queue_of(route)) STORED,
+    queue       text COLLATE "C" GENERATED ALWAYS AS
+        (CASE WHEN octet_length(route) <= 1000 THEN route ELSE left(route, 200) || md5(route) END) STORED,
     ready       boolean NOT NULL,
     due_at      bigint,
     lapses_at   bigint,

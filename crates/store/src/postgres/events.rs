@@ -26,8 +26,7 @@ pub(super) fn number(session: &mut Session<'_>) -> StoreResult<()> {
 pub(super) fn drain(unsent: &mut Unsent) {
     let events = std::mem::take(&mut unsent.events);
     if !events.is_empty() {
-        let sql = "INSERT INTO new_events (created_at, type, task, root, agent, sender, key, data)
-                   SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8)";
+        let sql = "INSERT INTO new_events (created_at, type, task, root, agent, sender, key, data) ROWS";
         let inserting = sql!(sql)
             .column(&events, |event| event.at)
             .column(&events, |event| &event.kind)
@@ -37,7 +36,7 @@ pub(super) fn drain(unsent: &mut Unsent) {
             .column(&events, |event| event.from.as_ref())
             .column(&events, |event| event.key.as_ref())
             .column(&events, |event| &event.data);
-        unsent.statements.push(inserting);
+        unsent.statements.push(inserting.rows());
     }
 }
 

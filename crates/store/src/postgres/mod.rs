@@ -113,7 +113,13 @@ impl Postgres {
     }
 
     pub async fn fault(&self) -> Option<StoreError> {
-        let asking = self.blocking(|shared| shared.transact(true, |session| Ok(write::read_clock(shared, session)?)));
+        let asking = self.blocking(|shared| {
+            shared.transact(true, |session| {
+                write::read_clock(shared, session)?;
+                // This changes nothing, and fails where nothing can be changed, as on a standby.
+                Ok(session.write(sql!("UPDATE hub SET wall = wall WHERE false"))?)
+            })
+        });
         match tokio::time::timeout(Duration::from_secs(5), asking).await {
             Ok(Err(errandry_core::Error::Store(fault))) => Some(fault),
             Ok(_) => None,

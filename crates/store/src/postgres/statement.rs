@@ -42,6 +42,14 @@ impl Statement {
         self
     }
 
+    /// Puts a query whose rows are the arrays that were bound in place of `ROWS`. Unlike `FROM unnest(…)`, this form
+    /// sets up no store for each column, which is most of the cost of a small insert.
+    pub fn rows(mut self) -> Self {
+        let columns: Vec<_> = (1..=self.values.len()).map(|place| format!("unnest(${place})")).collect();
+        self.sql = self.sql.replace("ROWS", &format!("SELECT {}", columns.join(", "))).into();
+        self
+    }
+
     pub fn and(mut self, condition: &str) -> Self {
         self.sql = format!("{} AND {condition}", self.sql).into();
         self

@@ -222,8 +222,7 @@ pub(super) fn drain(unsent: &mut Unsent) -> StoreResult<()> {
     if !new.is_empty() {
         let inserting = sql!(
             "INSERT INTO tasks (id, state, agent, route, ready, due_at, lapses_at, claim_key, dead, finished_at, record,
-                                parent, root, sender, thread, priority)
-             SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)"
+                                parent, root, sender, thread, priority) ROWS"
         );
         let inserting = changing_columns(inserting, &new)?
             .column(new.values(), |task| task.parent.map(|parent| parent.id))
@@ -231,27 +230,25 @@ pub(super) fn drain(unsent: &mut Unsent) -> StoreResult<()> {
             .column(new.values(), |task| &task.from)
             .column(new.values(), |task| task.thread.as_ref())
             .column(new.values(), |task| task.priority as i64);
-        unsent.statements.push(inserting);
+        unsent.statements.push(inserting.rows());
     }
     if !changed.is_empty() {
         let updating = sql!(
             "UPDATE tasks SET (state, agent, route, ready, due_at, lapses_at, claim_key, dead, finished_at, record) =
                 (n.state, n.agent, n.route, n.ready, n.due_at, n.lapses_at, n.claim_key, n.dead, n.finished_at, n.record)
-             FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-                n (id, state, agent, route, ready, due_at, lapses_at, claim_key, dead, finished_at, record)
+             FROM (ROWS) n (id, state, agent, route, ready, due_at, lapses_at, claim_key, dead, finished_at, record)
              WHERE tasks.id = n.id"
         );
-        unsent.statements.push(changing_columns(updating, &changed)?);
+        unsent.statements.push(changing_columns(updating, &changed)?.rows());
     }
     let parts = take(&mut unsent.parts);
     if !parts.is_empty() {
-        let inserting =
-            sql!("INSERT INTO task_parts (task, slot, record, payload) SELECT * FROM unnest($1, $2, $3, $4)")
-                .column(&parts, |(id, _)| *id)
-                .column(&parts, |(_, part)| part.slot.number())
-                .column(&parts, |(_, part)| part.record.as_ref())
-                .column(&parts, |(_, part)| part.payload.as_ref());
-        unsent.statements.push(inserting);
+        let inserting = sql!("INSERT INTO task_parts (task, slot, record, payload) ROWS")
+            .column(&parts, |(id, _)| *id)
+            .column(&parts, |(_, part)| part.slot.number())
+            .column(&parts, |(_, part)| part.record.as_ref())
+            .column(&parts, |(_, part)| part.payload.as_ref());
+        unsent.statements.push(inserting.rows());
     }
     let deleted = take(&mut unsent.deleted_tasks);
     if !deleted.is_empty() {

@@ -87,7 +87,7 @@ pub(super) fn import(draft: &Path, address: &Address, progress: &dyn Fn(Progress
         let mut select = file.prepare(&format!("SELECT {} FROM {}", table.columns.join(", "), table.name))?;
         let mut rows = select.query_map([], |row| (0..types.len()).map(|column| row.get(column)).collect())?;
         while let batch @ [_, ..] = &next_batch(&mut rows)?[..] {
-            connection.exchange(None, &[table.insert(&types, batch)], false)?;
+            connection.exchange(None, &[table.insert(&types, batch).rows()], false)?;
             done += batch.len() as u64;
             progress(Progress { done, total });
         }
@@ -166,13 +166,7 @@ impl Table {
     }
 
     fn insert(&self, types: &[Type], rows: &[Vec<Value>]) -> Statement {
-        let places: Vec<_> = (1..=types.len()).map(|place| format!("${place}")).collect();
-        let sql = format!(
-            "INSERT INTO {} ({}) SELECT * FROM unnest({})",
-            self.name,
-            self.columns.join(", "),
-            places.join(", ")
-        );
+        let sql = format!("INSERT INTO {} ({}) ROWS", self.name, self.columns.join(", "));
         types.iter().enumerate().fold(sql!(sql), |statement, (index, kind)| {
             let cells = rows.iter().map(|row| &row[index]);
             let integer = |cell: &Value| if let Value::Integer(number) = cell { Some(*number) } else { None };
