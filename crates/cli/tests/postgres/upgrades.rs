@@ -1,5 +1,6 @@
 //! Hubs of two versions share a database while they are upgraded one at a time.
 
+use crate::harness::assert_contains;
 use crate::rig::{Database, Load, prepare_at};
 
 const VERSIONS: &str = "SELECT version, oldest_supported FROM schema_version";
@@ -46,4 +47,18 @@ async fn hub_runs_on_a_newer_schema_until_that_no_longer_supports_it() {
     let before = state();
     prepare_at(&database.url()).serve().run().await.exits(1).says("too new");
     assert_eq!(state(), before);
+}
+
+#[tokio::test]
+async fn running_hub_that_a_migration_leaves_behind_stops_writing_and_says_why() {
+    let database = Database::new();
+    let [hub] = database.hubs().await;
+    database.sql("UPDATE schema_version SET version = version + 1, oldest_supported = version + 1");
+
+    let agents = database.sql("SELECT count(*) FROM agents");
+    hub.http().put("/v1/agents/late", "{}").await.refused(503, "unavailable");
+    assert_eq!(database.sql("SELECT count(*) FROM agents"), agents);
+    let health = hub.http().get("/health").await;
+    assert_eq!(health.status, 503);
+    assert_contains(&health.text, "too new");
 }
