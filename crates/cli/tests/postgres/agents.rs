@@ -56,10 +56,11 @@ async fn pool_stays_online_when_it_leaves_one_hub_and_still_waits_on_another() {
     witness.cut();
     until("the agent with no claim left is offline", async || !is_online(&other, "single").await).await;
     for hub in [&one, &other] {
-        assert!(is_online(hub, "pool").await);
+        hub.online("pool").await;
     }
     let id = one.submit("pool", "question").await;
     assert_eq!(staying.woken().await["tasks"][0]["id"], id);
+    assert!(!went_offline(&other, "pool").await, "the pool was offline for a moment, though a claim of its waited");
 }
 
 #[tokio::test]
