@@ -1,6 +1,9 @@
 //! Runs the tests that need services, around one private PostgreSQL cluster.
 
+use std::io::{self, Write};
+use std::panic::resume_unwind;
 use std::process::{Command, Stdio};
+use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Artifact, Message};
@@ -17,19 +20,28 @@ const ON_EITHER_STORE: &[(&str, &str)] = &[("store", "it"), ("hub", "waiting")];
 pub fn test(arguments: &[String]) -> Result<()> {
     let cluster = Postgres::start()?;
     let built = build()?;
-    let mut suites = Vec::new();
-    for (folder, target) in ON_EITHER_STORE {
-        suites.push((format!("{folder}/{target}"), binary(&built, folder, target)?));
-    }
-    let postgres = cargo::command(&["test", "--workspace", "--test", "postgres", "--no-fail-fast", "--"]);
-    suites.push(("postgres".into(), postgres));
+    let prepare = |suite: &mut Command| {
+        suite.args(arguments).env(DATABASE, cluster.url());
+    };
+    let mut postgres = cargo::command(&["test", "--workspace", "--test", "postgres", "--no-fail-fast", "--"]);
+    prepare(&mut postgres);
+    let run_quietly = |(folder, target): &(&str, &str)| {
+        let mut suite = binary(&built, folder, target)?;
+        prepare(&mut suite);
+        anyhow::Ok((format!("{folder}/{target}"), suite.output()?))
+    };
+    // Every suite spends much of its time waiting, so they run side by side. The quiet ones are shown afterwards.
+    let (status, quiet) = thread::scope(|scope| {
+        let quiet = scope.spawn(|| ON_EITHER_STORE.iter().map(run_quietly).collect::<Result<Vec<_>>>());
+        (postgres.status(), quiet.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    });
 
-    let mut failed = Vec::new();
-    for (name, mut suite) in suites {
-        eprintln!("Running {name} on PostgreSQL");
-        if !suite.args(arguments).env(DATABASE, cluster.url()).status()?.success() {
-            failed.push(name);
-        }
+    let mut failed = Vec::from_iter((!status?.success()).then(|| "postgres".to_owned()));
+    for (name, output) in quiet? {
+        eprintln!("     Ran {name} on PostgreSQL");
+        io::stdout().write_all(&output.stdout)?;
+        io::stderr().write_all(&output.stderr)?;
+        failed.extend((!output.status.success()).then_some(name));
     }
     ensure!(failed.is_empty(), "tests failed in {}", failed.join(" and "));
     Ok(())
