@@ -42,6 +42,8 @@ pub enum Wake {
     Room(Name),
     /// This agent was changed or removed, or lost a token.
     Agent(Name),
+    /// This agent is about to be marked offline, unless a hub at which it waits records that.
+    RollCall(Name),
     /// This instance of this agent lost a claim.
     Revoked(Name, String),
     /// This task ended or needs input.

@@ -37,17 +37,26 @@ async fn record_presence(shared: Arc<Shared>) {
         let now = shared.store.now();
         // A clock that is set back must not put the batch off.
         let is_batch = batch_at <= now || batch_at > now + interval;
+        let doubted = shared.presence.take_doubted(now);
+        if !doubted.is_empty() {
+            // It writes nothing, and if it fails so does the verdict.
+            let _ = shared.store.write(move |step| agent::call_roll(step, &doubted)).await;
+        }
         let (gone, verdict_at) = shared.presence.take_gone(now);
-        if is_batch || !gone.is_empty() {
-            let seen = shared.presence.take_seen(now);
-            batch_at = now + interval;
-            if let Err(error) = shared.store.write(move |step| agent::record_presence(step, &seen, &gone)).await {
-                report("presence", &error);
-            }
+        let (called, roll_call) = &shared.wakers.roll;
+        let mut seen = shared.presence.answer_roll(std::mem::take(&mut *called.lock()), now);
+        if is_batch {
+            (seen, batch_at) = (shared.presence.take_seen(now), now + interval);
+        }
+        let has_news = is_batch || !seen.is_empty() || !gone.is_empty();
+        if has_news && let Err(error) = shared.store.write(move |step| agent::record_presence(step, &seen, &gone)).await
+        {
+            report("presence", &error);
         }
         tokio::select! {
             () = sleep(shared.until(verdict_at.map_or(batch_at, |time| time.min(batch_at)))) => {}
             () = shared.presence.cut_off.notified() => {}
+            () = roll_call.notified() => {}
         }
     }
 }

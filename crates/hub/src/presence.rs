@@ -1,6 +1,6 @@
 //! Whom this hub has seen since it last recorded presence.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use errandry_core::{Name, Span, Time};
 use errandry_store::Wall;
@@ -23,6 +23,8 @@ struct Sighting {
     waiting_claims: u32,
     /// Whether what was last seen of it is a connection that dropped.
     cut_off: bool,
+    /// Whether the other hubs have been asked about it since.
+    called: bool,
 }
 
 /// Agents with a time for each.
@@ -82,18 +84,36 @@ impl Presence {
         seen
     }
 
-    /// Those that were cut off and have not come back, and when the next such verdict is due.
+    /// Those whose grace is half over. By then a worker that has moved to another hub waits there.
+    pub fn take_doubted(&self, now: Time) -> Vec<Name> {
+        let mut agents = self.agents.lock();
+        let doubted =
+            agents.iter_mut().filter(|(_, sighting)| sighting.cut_off && sighting.at + GRACE.times(0.5) <= now);
+        doubted
+            .filter_map(|(name, sighting)| (!std::mem::replace(&mut sighting.called, true)).then(|| name.clone()))
+            .collect()
+    }
+
+    /// Those of `names` that wait here, in order.
+    pub fn answer_roll(&self, names: BTreeSet<Name>, now: Time) -> Sightings {
+        let agents = self.agents.lock();
+        let waits = |name: &Name| agents.get(name).is_some_and(|sighting| sighting.waiting_claims > 0);
+        names.into_iter().filter(waits).map(|name| (name, now)).collect()
+    }
+
+    /// Those that were cut off and have not come back, and when there is next something to do about the others.
     pub fn take_gone(&self, now: Time) -> (Sightings, Option<Time>) {
         let mut agents = self.agents.lock();
         let gone = agents.extract_if(|_, sighting| sighting.cut_off && sighting.at + GRACE <= now);
         let gone = gone.map(|(name, sighting)| (name, sighting.at)).collect();
-        (gone, agents.values().filter(|sighting| sighting.cut_off).map(|sighting| sighting.at + GRACE).min())
+        let due = |sighting: &Sighting| sighting.at + if sighting.called { GRACE } else { GRACE.times(0.5) };
+        (gone, agents.values().filter(|sighting| sighting.cut_off).map(due).min())
     }
 
     fn update(&self, name: &Name, change: impl FnOnce(&mut Sighting)) {
         let mut agents = self.agents.lock();
         let sighting = agents.entry(name.clone()).or_default();
-        sighting.at = (self.wall)();
+        (sighting.at, sighting.called) = ((self.wall)(), false);
         change(sighting);
     }
 }

@@ -11,7 +11,7 @@ mod token;
 pub use directory::{AgentView, census, get, list};
 pub(crate) use directory::{scan, unknown};
 pub use pace::{Pace, Rate};
-pub use presence::{Heartbeat, arrive, heartbeat, record_presence};
+pub use presence::{Heartbeat, arrive, call_roll, heartbeat, record_presence};
 pub use register::{Update, ensure_operator, register};
 pub use remove::remove;
 use serde::{Deserialize, Serialize};

@@ -73,6 +73,12 @@ pub fn record_presence(step: &mut Step<'_>, seen: &[(Name, Time)], gone: &[(Name
     Ok(())
 }
 
+/// Asks the other hubs whether these agents, which this one has lost, wait there.
+pub fn call_roll(step: &mut Step<'_>, names: &[Name]) -> Result<()> {
+    names.iter().for_each(|name| step.wake(Wake::RollCall(name.clone())));
+    Ok(())
+}
+
 /// Writes only if the record would not last until the hub's next batch.
 fn stay(step: &mut Step<'_>, agent: &mut Agent) -> Result<()> {
     let soon = step.now.wall + step.policy.presence.times(0.5);
@@ -90,7 +96,7 @@ fn see(step: &mut Step<'_>, agent: &mut Agent, at: Time) -> Result<()> {
 fn go_offline(step: &mut Step<'_>, agent: &mut Agent) -> Result<()> {
     if std::mem::take(&mut agent.online) {
         step.agent_event("agent.offline", &agent.name, json!({}))?;
-        // If some of its pool wait at another hub, their next try brings it straight back.
+        // If some of its pool wait at a hub that has not said so, their next try brings it straight back.
         step.wake(Wake::Agent(agent.name.clone()));
     }
     Ok(step.tx.save_agent(agent)?)

@@ -4,10 +4,13 @@ mod alarm;
 mod claimers;
 mod topics;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub(crate) use claimers::Claimer;
-use errandry_core::{Effects, Wake};
+use errandry_core::{Effects, Name, Wake};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
 pub(crate) use topics::{Topic, Watch};
 
 use crate::credentials::Credentials;
@@ -19,6 +22,8 @@ pub(crate) struct Wakers {
     pub claimers: Arc<claimers::Claimers>,
     pub alarm: alarm::Alarm,
     pub credentials: Credentials,
+    /// The agents that some hub has asked about, and the bell that rings when one is added.
+    pub roll: (Mutex<BTreeSet<Name>>, Notify),
 }
 
 impl Wakers {
@@ -30,6 +35,10 @@ impl Wakers {
                 Wake::Revoked(name, instance) => self.topics.wake(&Topic::Instance(name, instance)),
                 Wake::Settled(id) => self.topics.wake(&Topic::Task(id)),
                 Wake::Timer(time) => self.alarm.set(time),
+                Wake::RollCall(name) => {
+                    self.roll.0.lock().insert(name);
+                    self.roll.1.notify_one();
+                }
                 Wake::Log => self.topics.wake(&Topic::Log),
                 Wake::Tree(root) => self.topics.wake(&Topic::Tree(root)),
                 Wake::Party(name) => self.topics.wake(&Topic::Party(name)),
