@@ -14,7 +14,11 @@ use crate::cargo;
 const OLDEST_NODE: u32 = 22;
 const NODE_PACKAGE: &str = "nodejs=22.22.3";
 /// The Python that ships in the product, or makes its data.
-const PYTHON_SOURCE: [&str; 2] = ["crates/agent/src/skill/call_execute.py", "teams/travel/data/make_tables.py"];
+const PYTHON_SOURCE: [&str; 3] = [
+    "crates/agent/src/skill/call_execute.py",
+    "teams/travel/data/make_tables.py",
+    "teams/wildfire/data/make_sample.py",
+];
 
 /// `arguments` go to pytest.
 pub fn test(arguments: &[String]) -> Result<()> {

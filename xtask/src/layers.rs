@@ -5,10 +5,11 @@ use cargo_metadata::{DependencyKind, MetadataCommand};
 
 /// Each crate, and those of the workspace that it may use.
 const LAYERS: &[(&str, &[&str])] = &[
-    ("errandry", &["server", "ops", "support", "travel", "agent", "client", "telemetry"]),
+    ("errandry", &["server", "ops", "support", "travel", "wildfire", "agent", "client", "telemetry"]),
     ("ops", &["agent", "client"]),
     ("support", &["agent", "client"]),
     ("travel", &["agent", "client", "remote"]),
+    ("wildfire", &["agent", "client"]),
     ("agent", &["sandbox", "client", "telemetry"]),
     ("sandbox", &["worker"]),
     ("server", &["console", "rest", "a2a", "mcp", "plain", "amqp", "hub", "remote", "telemetry", "worker", "api"]),

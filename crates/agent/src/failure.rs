@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 
 use crate::clip;
 
+const MISSING: &str = "MissingInputError";
+
 #[derive(Debug)]
 pub enum Halt {
     /// The job starts again once the caller has replied.
@@ -39,6 +41,15 @@ impl Failure {
 
     pub fn invalid(message: impl Into<String>, suggestion: impl Into<String>) -> Self {
         Self::new("InvalidArgumentsError", message, suggestion)
+    }
+
+    /// What only the caller can supply. An answer asks for it, where any other failure is only named.
+    pub fn missing(message: impl Into<String>, suggestion: impl Into<String>) -> Self {
+        Self::new(MISSING, message, suggestion)
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.error_type == MISSING
     }
 
     /// A fault of this machine's, which may pass.

@@ -9,18 +9,25 @@ mod answer;
 mod failure;
 mod folder;
 mod job;
+pub mod markdown;
 mod meter;
 mod model;
 mod skill;
 mod team;
 
 pub use agent::{Agent, Host};
+pub use answer::{Answer, Referral};
 pub use failure::{Failure, Halt};
 pub use folder::{Case, Config, Flaw, Folder, Level, Role, create};
 pub use job::Job;
 pub use meter::{Totals, USAGE_KEY};
 pub use skill::{NATIVE_COMMAND, Skill, run_native};
 pub use team::{Native, NativeSkill, Team};
+
+/// A regular expression that is written in the source. Its word boundaries are those of ASCII, which keeps it small and quick.
+pub fn pattern(text: &str) -> regex::Regex {
+    regex::Regex::new(&text.replace(r"\b", r"(?-u:\b)")).expect("the pattern is valid")
+}
 
 /// The start of `text`, with a mark if that is not all.
 pub fn clip(text: &str, bytes: usize) -> String {

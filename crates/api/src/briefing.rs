@@ -10,6 +10,8 @@ use crate::Timestamp;
 /// The type of the event whose data is a briefing.
 pub const BRIEFING: &str = "briefing";
 
+const SHARE: std::ops::RangeInclusive<f64> = 0.0..=1.0;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Briefing {
     #[serde(default = "version")]
@@ -170,21 +172,25 @@ impl Briefing {
     }
 
     fn fault(&self) -> Option<&'static str> {
-        let (Proof { confidence, confidence_ledger: ledger, .. }, share) = (&self.proof_layer, 0.0..=1.0);
-        let is_sound = |ledger: &Ledger| {
-            ledger.inputs.iter().all(|input| share.contains(&input.confidence) && (1..=3).contains(&input.tier))
-                && share.contains(&ledger.analysis_confidence)
-                && share.contains(&ledger.recommendation_confidence)
-        };
+        let Proof { confidence, confidence_ledger: ledger, .. } = &self.proof_layer;
         match () {
             () if self.content.summary.trim().is_empty() => Some("content.summary: it is empty"),
             () if self.content.detail.trim().is_empty() => Some("content.detail: it is empty"),
-            () if !share.contains(confidence) => Some("proof_layer.confidence: it must be from 0 to 1"),
-            () if !ledger.as_ref().is_none_or(is_sound) => {
+            () if !SHARE.contains(confidence) => Some("proof_layer.confidence: it must be from 0 to 1"),
+            () if !ledger.as_ref().is_none_or(Ledger::is_sound) => {
                 Some("proof_layer.confidence_ledger: a confidence is from 0 to 1, and a tier from 1 to 3")
             }
             () => None,
         }
+    }
+}
+
+impl Ledger {
+    /// Whether each confidence and tier is in its range.
+    pub fn is_sound(&self) -> bool {
+        self.inputs.iter().all(|input| SHARE.contains(&input.confidence) && (1..=3).contains(&input.tier))
+            && SHARE.contains(&self.analysis_confidence)
+            && SHARE.contains(&self.recommendation_confidence)
     }
 }
 

@@ -1,34 +1,19 @@
 //! The briefing on a job. Its citations, reasoning and confidence come from the steps that ran, and never from a model.
 
 use errandry_client::api::{
-    BRIEFING, Briefing, BriefingContent, BriefingKind, Citation, Json, NewEvent, Proof, Severity, SuggestedAction,
-    limits,
+    BRIEFING, Briefing, BriefingContent, BriefingKind, Citation, Json, Ledger, NewEvent, Proof, Severity,
+    SuggestedAction, limits,
 };
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 use super::Step;
+use super::finding::{Finding, UNSUPPORTED, headline};
+use crate::markdown::escaped;
 use crate::{Failure, Job, clip};
 
-/// The fields of a skill's output that go into the briefing's own.
-const TAKEN_OVER: [&str; 9] = [
-    "summary",
-    "detail",
-    "confidence",
-    "citations",
-    "data_sources",
-    "reasoning_chain",
-    "suggested_actions",
-    "severity",
-    "geo_reference",
-];
-/// For a model's answer that nothing ran to support.
-const UNSUPPORTED: f64 = 0.5;
-const SUMMARY_BYTES: usize = 240;
-const FIELD_BYTES: usize = 2000;
 /// The most citations, reasons and actions from one step.
-const ITEMS: usize = 20;
+const ITEMS: usize = 40;
 
 pub(super) enum Mode {
     Tool,
@@ -43,44 +28,51 @@ pub(super) struct Draft {
     pub steps: Vec<Step>,
     /// The answer in words. Without it the steps speak for themselves.
     pub text: Option<String>,
+    /// The summary, and what stands before the steps' own words.
+    pub lead: Option<(String, String)>,
+    /// Further fields for the output.
+    pub more: Map<String, Value>,
     /// How the steps were chosen.
     pub reasons: Vec<String>,
     pub is_cut_off: bool,
 }
 
-/// What one step's output says, in a briefing's terms.
-struct Finding {
-    content: BriefingContent,
-    proof: Proof,
-    severity: Severity,
-    place: Option<Value>,
-    /// Set if the output is itself a briefing.
-    kind: Option<BriefingKind>,
-}
-
 impl Draft {
     pub fn new(mode: Mode) -> Self {
-        Self { mode, steps: Vec::new(), text: None, reasons: Vec::new(), is_cut_off: false }
+        Self {
+            mode,
+            steps: Vec::new(),
+            text: None,
+            lead: None,
+            more: Map::new(),
+            reasons: Vec::new(),
+            is_cut_off: false,
+        }
     }
 
-    /// The failure of the task, if steps ran and none succeeded.
+    /// The failure of the task, if none of the steps succeeded and one did more than ask for something.
     pub fn total_failure(&self) -> Option<Failure> {
-        let first = self.steps.first()?.result.as_ref().err()?;
+        let step = self.steps.iter().find(|step| !step.is_request())?;
+        let first = step.result.as_ref().err()?;
         if self.steps.iter().any(|step| step.result.is_ok()) {
             return None;
         }
-        let message = if self.steps[0].is_delegate { self.gaps().join(" ") } else { first.message.clone() };
+        let message = if step.is_delegate { self.gaps(str::to_owned).join(" ") } else { first.message.clone() };
         Some(Failure { message, ..first.clone() })
     }
 
     /// A step that failed and then succeeded leaves no gap.
-    fn gaps(&self) -> Vec<String> {
+    fn gaps(&self, written: fn(&str) -> String) -> Vec<String> {
         let is_mended = |step: &Step| self.steps.iter().any(|other| other.name == step.name && other.result.is_ok());
         let mut gaps = Vec::new();
         for (index, step) in self.steps.iter().enumerate() {
             let is_last = !self.steps[index + 1..].iter().any(|later| later.name == step.name);
             if let Some(failure) = step.result.as_ref().err().filter(|_| is_last && !is_mended(step)) {
-                gaps.push(format!("{} failed: {}.", step.name, clip(failure.message.trim_end_matches('.'), 500)));
+                let [cause, fix] = [&failure.message, &failure.suggestion].map(|text| written(&clip(text, 500)));
+                gaps.push(match step.is_request() {
+                    true => format!("{} needs more: {}. {fix}", step.name, cause.trim_end_matches('.')),
+                    false => format!("{} failed: {}.", step.name, cause.trim_end_matches('.')),
+                });
             }
         }
         gaps
@@ -99,6 +91,7 @@ impl Draft {
         if let Some(id) = job.client.publish(event).await.ok().and_then(|event| event.data.decode::<Briefing>().ok()) {
             briefing.event_id = id.event_id;
         }
+        briefing.more.extend(self.more);
         briefing.more.insert("results".into(), self.steps.into_iter().map(Step::into_json).collect());
         briefing
     }
@@ -107,7 +100,7 @@ impl Draft {
         let uri = format!("/v1/tasks/{}", job.task().id);
         let found: Vec<_> =
             self.steps.iter().filter_map(|step| Some((step, Finding::of(step, step.result.as_ref().ok()?)))).collect();
-        let gaps = self.gaps();
+        let gaps = self.gaps(escaped);
         let mut proof = Proof { confidence: self.confidence(&found, gaps.len()), ..Proof::default() };
         proof.reasoning_chain = [self.mode.words()].into_iter().chain(self.reasons.clone()).collect();
         for step in &self.steps {
@@ -130,18 +123,25 @@ impl Draft {
             );
         }
         let only = found.first().map(|(_, finding)| finding).filter(|_| found.len() == 1);
-        proof.confidence_ledger = only.and_then(|finding| finding.proof.confidence_ledger.clone());
+        proof.citations = unique(proof.citations.into_iter());
+        proof.confidence_ledger = ledger(&found, proof.confidence);
 
         let is_whole = gaps.is_empty() && !self.is_cut_off;
+        let only_asks = found.iter().all(|(_, finding)| finding.is_request())
+            && (!found.is_empty() || self.steps.iter().any(Step::is_request));
         let severity =
             found.iter().map(|(_, finding)| finding.severity).chain((!is_whole).then_some(Severity::Warning)).max();
         let kind = match only.and_then(|finding| finding.kind) {
             Some(kind) => kind,
+            None if only_asks => BriefingKind::ActionRequired,
             None if severity == Some(Severity::Critical) => BriefingKind::Alert,
             None if found.is_empty() && !matches!(self.mode, Mode::Model(_)) => BriefingKind::StatusUpdate,
             None => BriefingKind::Insight,
         };
-        let mut briefing = Briefing::new(kind, &job.folder().config.name, self.content(&found, &gaps), proof);
+        let (config, notices) = (&job.folder().config, unique(found.iter().flat_map(|(_, it)| it.notices.clone())));
+        let content = self.content(&found, &gaps, &notices);
+        let mut briefing = Briefing::new(kind, config.signs_as.as_ref().unwrap_or(&config.name), content, proof);
+        briefing.more.extend((!notices.is_empty()).then(|| ("notices".into(), notices.into())));
         (briefing.event_id, briefing.severity) = (Uuid::now_v7().to_string(), severity.unwrap_or_default());
         briefing.correlation_id = job.task().parent.as_ref().map_or(&job.task().id, |parent| &parent.id).clone();
         briefing
@@ -152,33 +152,37 @@ impl Draft {
         briefing
     }
 
-    fn content(&self, found: &[(&Step, Finding)], gaps: &[String]) -> BriefingContent {
+    fn content(&self, found: &[(&Step, Finding)], gaps: &[String], notices: &[String]) -> BriefingContent {
         let each = |part: fn(&Step, &Finding) -> String, between: &str| {
             found.iter().map(|(step, finding)| part(step, finding)).collect::<Vec<_>>().join(between)
         };
         let (summary, detail) = match (&self.text, found) {
             (Some(text), _) => (headline(text), text.clone()),
+            (None, []) => (headline(&self.gaps(str::to_owned).join(" ")), String::new()),
             (None, [(step, Finding { content, .. })]) if !step.is_delegate => {
                 (content.summary.clone(), content.detail.clone())
             }
             (None, _) => (
                 headline(&each(|step, finding| format!("{}: {}", step.name, finding.content.summary), "; ")),
-                each(|step, finding| format!("## {}\n\n{}", step.name, finding.content.detail), "\n\n"),
+                each(|step, finding| format!("## {}\n\n{}", step.name, finding.section()), "\n\n"),
             ),
         };
+        let (summary, lead) = self.lead.clone().unwrap_or((summary, String::new()));
         let cut = self.is_cut_off.then(|| "This answer was cut off at the model's limit on tokens.".to_owned());
-        let actions =
-            found.iter().flat_map(|(_, finding)| finding.content.suggested_actions.iter().take(ITEMS).cloned());
-        let detail = [detail].into_iter().chain(gaps.iter().cloned()).chain(cut).collect::<Vec<_>>().join("\n\n");
-        BriefingContent { summary, detail, suggested_actions: actions.collect() }
+        let unsaid = notices.iter().filter(|notice| !detail.contains(*notice)).cloned().collect::<Vec<_>>();
+        let parts = [lead, detail].into_iter().chain(gaps.iter().cloned()).chain(cut).chain(unsaid);
+        let detail = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
+        let actions = found.iter().flat_map(|(_, it)| it.content.suggested_actions.iter().take(ITEMS).cloned());
+        let is_due = |action: &SuggestedAction| !self.steps.iter().any(|step| step.has_run(&action.action_id));
+        BriefingContent { summary, detail, suggested_actions: unique(actions.filter(is_due)) }
     }
 
     /// That of the least sure step, times the share of the steps that left no gap.
     fn confidence(&self, found: &[(&Step, Finding)], gaps: usize) -> f64 {
-        let least = found.iter().map(|(_, finding)| finding.proof.confidence).reduce(f64::min);
-        match (least, &self.mode) {
-            (Some(least), _) => (100.0 * least * found.len() as f64 / (found.len() + gaps) as f64).round() / 100.0,
-            (None, Mode::Model(_)) if gaps == 0 => UNSUPPORTED,
+        let sure: Vec<_> = found.iter().filter(|(_, it)| !it.is_request()).map(|(_, it)| it.proof.confidence).collect();
+        match (sure.iter().copied().reduce(f64::min), &self.mode) {
+            (Some(least), _) => (100.0 * least * sure.len() as f64 / (found.len() + gaps) as f64).round() / 100.0,
+            (None, Mode::Model(_)) if gaps == 0 && found.is_empty() => UNSUPPORTED,
             (None, _) => 0.0,
         }
     }
@@ -204,91 +208,41 @@ impl Mode {
 }
 
 impl Step {
+    /// Whether it is a skill that only lacks something.
+    fn is_request(&self) -> bool {
+        !self.is_delegate && self.result.as_ref().is_err_and(Failure::is_missing)
+    }
+
+    /// Whether it is a success of that skill, or an agent's briefing on one.
+    fn has_run(&self, skill: &str) -> bool {
+        let Ok(output) = &self.result else { return false };
+        let mut results = output["results"].as_array().into_iter().flatten();
+        self.name == skill || results.any(|result| result["skill"] == skill && result.get("output").is_some())
+    }
+
     fn into_json(self) -> Value {
         let (key, value) = self.result.map_or_else(|failure| ("error", failure.to_json()), |output| ("output", output));
         json!({if self.is_delegate { "agent" } else { "skill" }: self.name, "input": self.input, key: value})
     }
 }
 
-impl Finding {
-    fn of(step: &Step, output: &Value) -> Self {
-        if let Some(Ok(briefing)) = Briefing::read(output) {
-            let (place, kind) = (briefing.ui_binding.and_then(|binding| binding.geo_reference), Some(briefing.kind));
-            return Self {
-                content: briefing.content,
-                proof: briefing.proof_layer,
-                severity: briefing.severity,
-                place,
-                kind,
-            };
-        }
-        let items = |name: &str| output[name].as_array().into_iter().flatten();
-        let stated = |name: &str| output[name].as_str().map(str::trim).filter(|text| !text.is_empty());
-        let fields = listed(output);
-        let detail = stated("detail")
-            .map(str::to_owned)
-            .unwrap_or_else(|| stated("summary").into_iter().chain([fields.as_str()]).collect::<Vec<_>>().join("\n\n"));
-        let detail = Some(detail.trim().to_owned())
-            .filter(|text| !text.is_empty())
-            .unwrap_or_else(|| format!("{} gave {output}", step.name));
-        let brief = || {
-            if output.is_object() {
-                fields.lines().filter_map(|line| line.strip_prefix("- ")).collect::<Vec<_>>().join(", ")
-            } else {
-                String::new()
-            }
-        };
-        let summary = stated("summary").map(str::to_owned).or_else(|| Some(brief()).filter(|it| !it.is_empty()));
-        Self {
-            content: BriefingContent {
-                summary: headline(summary.as_ref().unwrap_or(&detail)),
-                detail,
-                suggested_actions: items("suggested_actions")
-                    .filter_map(|action| SuggestedAction::deserialize(action).ok())
-                    .collect(),
-            },
-            proof: Proof {
-                confidence: share(&output["confidence"]),
-                citations: items("citations").chain(items("data_sources")).filter_map(Citation::read).collect(),
-                reasoning_chain: items("reasoning_chain").filter_map(Value::as_str).map(str::to_owned).collect(),
-                confidence_ledger: None,
-            },
-            severity: Severity::deserialize(&output["severity"]).unwrap_or_default(),
-            place: output.get("geo_reference").filter(|place| place.is_object()).cloned(),
-            kind: None,
-        }
-    }
+/// The inputs of all the steps that keep a ledger.
+fn ledger(found: &[(&Step, Finding)], confidence: f64) -> Option<Ledger> {
+    let mut all =
+        found.iter().filter_map(|(_, finding)| finding.proof.confidence_ledger.clone()).reduce(|all, one| Ledger {
+            inputs: unique(all.inputs.into_iter().chain(one.inputs)),
+            analysis_confidence: all.analysis_confidence.min(one.analysis_confidence),
+            recommendation_confidence: all.recommendation_confidence.min(one.recommendation_confidence),
+        })?;
+    all.recommendation_confidence = all.recommendation_confidence.min(confidence);
+    Some(all)
 }
 
-/// A script that states no confidence has computed its result. One above 1 is a percentage.
-fn share(confidence: &Value) -> f64 {
-    match confidence.as_f64() {
-        Some(share @ 0.0..=1.0) => share,
-        Some(percent @ 1.0..=100.0) => percent / 100.0,
-        _ if confidence.is_null() => 1.0,
-        _ => UNSUPPORTED,
-    }
-}
-
-/// An output as Markdown: an object's fields in a list, and any other value as it is.
-fn listed(output: &Value) -> String {
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let Some(fields) = output.as_object() else { return text(output) };
-    // A field of the same name may mean something else, such as the severity of a burn.
-    let is_taken = |name: &str, value: &Value| match name {
-        "summary" | "detail" => value.is_string(),
-        "severity" => Severity::deserialize(value).is_ok(),
-        _ => TAKEN_OVER.contains(&name),
-    };
-    let line = |(name, value): (&String, &Value)| {
-        format!("- {name}: {}", clip(text(value).trim(), FIELD_BYTES).replace('\n', "\n  "))
-    };
-    fields.iter().filter(|(name, value)| !is_taken(name, value)).map(line).collect::<Vec<_>>().join("\n")
-}
-
-fn headline(text: &str) -> String {
-    let first = text.lines().map(|line| line.trim_start_matches(['#', ' ']).trim()).find(|line| !line.is_empty());
-    clip(first.unwrap_or(text), SUMMARY_BYTES)
+fn unique<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.fold(Vec::new(), |mut kept, item| {
+        kept.extend((!kept.contains(&item)).then_some(item));
+        kept
+    })
 }
 
 /// The briefing, with as much left out as the log needs.

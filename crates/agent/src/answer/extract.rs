@@ -7,6 +7,7 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::matching::stem;
+use crate::pattern;
 use crate::skill::{Inputs, Kind, Parameter};
 
 /// An input of such a name takes the question itself, or the text that it quotes.
@@ -29,10 +30,6 @@ const UNITS: [&str; 24] = [
     "pounds", "tons", "liters", "gallons", "seconds", "minutes", "hours", "days", "dollars", "usd", "percent",
 ];
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
-
 /// The arguments found so far, and the question without the words that gave them.
 struct Reading<'a> {
     inputs: &'a Inputs,
@@ -49,7 +46,7 @@ pub(super) fn arguments(
 ) -> Map<String, Value> {
     let mut reading = Reading { inputs, arguments, rest: text.into() };
     reading.object();
-    reading.named();
+    reading.named(&["=", ":"]);
     reading.files(files);
     reading.quoted();
     reading.choices();
@@ -60,6 +57,14 @@ pub(super) fn arguments(
     if compounds.is_empty() || is_list {
         reading.only_number();
     }
+    reading.arguments
+}
+
+/// Only those that are written out, as `NAME=VALUE` or in a JSON object.
+pub(super) fn written(inputs: &Inputs, text: &str) -> Map<String, Value> {
+    let mut reading = Reading { inputs, arguments: Map::new(), rest: text.into() };
+    reading.object();
+    reading.named(&["="]);
     reading.arguments
 }
 
@@ -118,9 +123,9 @@ impl<'a> Reading<'a> {
     }
 
     /// `acres=12`, `name: "two words"`
-    fn named(&mut self) {
+    fn named(&mut self, signs: &[&str]) {
         let (text, mut done) = (self.rest.clone(), 0);
-        for found in NAMED.captures_iter(&text) {
+        for found in NAMED.captures_iter(&text).filter(|found| signs.contains(&&found[2])) {
             let (whole, name) = (found.get_match(), found[1].replace('-', "_"));
             let parameter = self.open().into_iter().find(|it| it.name.replace('-', "_").eq_ignore_ascii_case(&name));
             let after = &text[whole.end()..];

@@ -4,14 +4,17 @@ mod briefing;
 mod carry;
 mod converse;
 mod extract;
+mod finding;
 mod matching;
+mod open;
 mod rules;
 mod toolbox;
 
-use errandry_client::api::{Agent, Json, NewTask};
+use errandry_client::api::{Agent, FileInfo, Json, NewTask};
 use serde_json::{Map, Value};
 
 use self::briefing::{Draft, Mode};
+pub use self::open::{Answer, Referral};
 use crate::{Failure, Halt, Job, Skill};
 
 /// Something that ran.
@@ -40,26 +43,11 @@ pub(crate) async fn call(job: &Job<'_>, skill: &Skill) -> Result<Json, Failure> 
 
 /// A briefing, by the model if there is one that works, and otherwise by the rules.
 pub(crate) async fn question(job: &Job<'_>) -> Result<Json, Halt> {
-    let (text, fields) = job.question()?;
-    if text.trim().is_empty() && fields.is_empty() && job.task().attachments.is_empty() {
-        return Err(
-            Failure::invalid("the question is empty", "Ask in plain words, or call one of the agent's tools.").into()
-        );
+    let mut answer = Answer::begin(job).await?;
+    if answer.is_open() {
+        rules::answer(job, &answer.question, &mut answer.draft).await?;
     }
-    let question = Question { text, fields, peers: job.peers().await? };
-    let mut draft = match &job.agent.model {
-        Ok(model) => converse::answer(job, model.name(), &question).await?,
-        Err(reason) => Draft::new(Mode::Rules(reason.clone())),
-    };
-    // What the model has run before it failed is not run again.
-    if draft.text.is_none() && !draft.steps.iter().any(|step| step.result.is_ok()) {
-        draft.steps.clear();
-        rules::answer(job, &question, &mut draft).await?;
-        if let Some(failure) = draft.total_failure() {
-            return Err(failure.into());
-        }
-    }
-    Ok(serde_json::to_value(draft.publish(job).await).unwrap_or_default().into())
+    answer.publish().await
 }
 
 impl Step {
@@ -68,18 +56,21 @@ impl Step {
         Self { is_delegate: false, name: skill.name.clone(), input, result }
     }
 
-    /// With `relays`, the agent's questions go to the caller. Otherwise one is its failure.
+    /// With `relays`, the agent's questions go to the caller. Otherwise one is its failure. It gets all of the job's files,
+    /// unless `only` names some.
     async fn of_delegate(
         job: &Job<'_>,
         peer: &Agent,
         tool: Option<&str>,
         input: Value,
+        only: Option<&[String]>,
         relays: bool,
     ) -> Result<Self, Halt> {
         let name = &peer.name;
         // Only A2A carries files to a remote agent.
         let takes_files = peer.protocol.is_none_or(|protocol| protocol == errandry_client::api::Protocol::A2a);
-        let files = job.attachments().await?.into_iter().filter(|_| takes_files).map(|file| file.id).collect();
+        let is_sent = |file: &FileInfo| takes_files && only.is_none_or(|names| names.contains(&file.name));
+        let files = job.attachments().await?.into_iter().filter(is_sent).map(|file| file.id).collect();
         let request = NewTask {
             to: Some(name.clone()),
             tool: tool.map(Into::into),

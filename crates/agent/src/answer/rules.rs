@@ -72,9 +72,10 @@ pub(super) async fn answer(job: &Job<'_>, question: &Question, draft: &mut Draft
         draft.text = Some(offer(job, &peers));
     } else {
         let input = if question.fields.is_empty() { question.text.as_str().into() } else { job.input()? };
-        let steps =
-            join_all(delegates.into_iter().map(|peer| Step::of_delegate(job, peer, None, Value::clone(&input), true)))
-                .await;
+        let steps = join_all(
+            delegates.into_iter().map(|peer| Step::of_delegate(job, peer, None, Value::clone(&input), None, true)),
+        )
+        .await;
         draft.steps = steps.into_iter().collect::<Result<_, _>>()?;
     }
     Ok(())

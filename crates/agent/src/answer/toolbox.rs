@@ -134,9 +134,9 @@ impl<'a> Toolbox<'a> {
                 Step::of_skill(self.job, skill, arguments).await
             }
             Action::Delegate(peer, None, _) => {
-                Step::of_delegate(self.job, peer, None, arguments["question"].clone(), false).await?
+                Step::of_delegate(self.job, peer, None, arguments["question"].clone(), None, false).await?
             }
-            Action::Delegate(peer, tool, _) => Step::of_delegate(self.job, peer, *tool, arguments, false).await?,
+            Action::Delegate(peer, tool, _) => Step::of_delegate(self.job, peer, *tool, arguments, None, false).await?,
         };
         // Of a briefing, the model needs only what it says.
         let shown = |output: &Value| {

@@ -9,10 +9,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Flaw, Source};
+use crate::pattern;
 
 /// Each section, and its keys. Any other only warns, since other programs may read the same file.
 const KEYS: [(&str, &str); 6] = [
-    ("agent", "name model version description role capabilities calls model_url"),
+    ("agent", "name model version description role capabilities calls model_url signs_as"),
     ("runtime", "type environment handler concurrency"),
     ("skills", "enabled paths"),
     ("logging", "level format"),
@@ -23,10 +24,6 @@ const KEYS: [(&str, &str); 6] = [
 static NAME: LazyLock<Regex> = LazyLock::new(|| pattern("^[A-Za-z][A-Za-z0-9_]{0,63}$"));
 static VERSION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^v?([0-9]+)(?:\.([0-9]+))?(?:\.([0-9]+))?([-+][0-9A-Za-z.+-]+)?$"));
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
 
 pub struct Config {
     pub name: String,
@@ -42,6 +39,8 @@ pub struct Config {
     /// Whether it logs lines of JSON.
     pub structured_log: bool,
     pub(crate) model_url: Option<String>,
+    /// The `source_agent` of its briefings, if that is not its name.
+    pub(crate) signs_as: Option<String>,
     pub handler: Option<String>,
     pub(crate) skill_paths: Vec<String>,
     pub(crate) limits: Limits,
@@ -107,6 +106,7 @@ struct AgentSection {
     capabilities: Option<Vec<String>>,
     calls: Option<Vec<String>>,
     model_url: Option<String>,
+    signs_as: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -278,6 +278,7 @@ impl Config {
             capabilities: agent.capabilities,
             calls: agent.calls,
             model_url: agent.model_url,
+            signs_as: agent.signs_as,
             handler: runtime.handler,
             concurrency: check.count("runtime.concurrency", runtime.concurrency, 8, 1000)? as usize,
             skill_paths: match check.required("skills.enabled", skills.enabled, "true")? {

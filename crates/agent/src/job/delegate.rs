@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use errandry_client::api::{
-    Agent, BranchResult, FanoutOutput, Json, NewFanout, NewTask, Parent, Task, TaskState, code,
+    Agent, Artifact, ArtifactChunk, BranchResult, FanoutOutput, Json, NewFanout, NewTask, Parent, Task, TaskState, code,
 };
+
+use serde_json::Value;
 
 use super::{Job, words};
 use crate::{Failure, Halt, Role, clip};
@@ -19,9 +21,9 @@ impl Job<'_> {
         if let Some(question) = child.question.as_ref().filter(|_| child.state == TaskState::InputRequired) {
             self.client.cancel(&child.id, Some("its caller cannot answer")).await?;
             let message = format!("it asks: {}", words(question));
-            return Err(Failure::new("MissingInputError", message, "Ask again, with the answer to that."));
+            return Err(Failure::missing(message, "Ask again, with the answer to that."));
         }
-        output(child)
+        self.output(child).await
     }
 
     /// The same for a child whose questions go on to this job's caller.
@@ -38,7 +40,7 @@ impl Job<'_> {
                 }
             }
         }
-        Ok(output(child)?)
+        Ok(self.output(child).await?)
     }
 
     /// How each branch of a child fan-out ended, whether or not any succeeded. One that asks a question is canceled, and
@@ -110,11 +112,18 @@ impl Job<'_> {
         }
         id
     }
-}
 
-fn output(child: Task) -> Result<Json, Failure> {
-    let Some(error) = child.error else { return Ok(child.output) };
-    // A child of an earlier attempt may have lost its time to the crash that ended that attempt.
-    let retryable = child.replayed && error.code == code::DEADLINE_EXCEEDED;
-    Err(Failure { retryable, ..Failure::of_delegate(child.agent.as_deref().unwrap_or_default(), error) })
+    /// The files that the child has made become this task's too, since its caller cannot see the child.
+    async fn output(&self, child: Task) -> Result<Json, Failure> {
+        let Some(error) = child.error else {
+            let is_file = |part: &Json| part.decode::<Value>().is_ok_and(|part| part["file"].is_string());
+            for Artifact { name, parts, .. } in child.artifacts.into_iter().filter(|it| it.parts.iter().any(is_file)) {
+                self.claim.artifact(ArtifactChunk { name, parts, last_chunk: true, ..<_>::default() }).await?;
+            }
+            return Ok(child.output);
+        };
+        // A child of an earlier attempt may have lost its time to the crash that ended that attempt.
+        let retryable = child.replayed && error.code == code::DEADLINE_EXCEEDED;
+        Err(Failure { retryable, ..Failure::of_delegate(child.agent.as_deref().unwrap_or_default(), error) })
+    }
 }

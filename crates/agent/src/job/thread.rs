@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use errandry_client::api::{FileInfo, Order, Task, TaskQuery, TaskState};
 use errandry_client::worker::save_files;
+use serde_json::Value;
 
 use super::Job;
-use crate::Failure;
+use crate::{Failure, Skill};
 
 /// How many earlier tasks of a thread are remembered.
 const TURNS: u32 = 20;
@@ -47,6 +48,13 @@ impl Job<'_> {
             }
         }
         Ok(files)
+    }
+
+    /// Runs the native skill `TEAM/NAME` on those files, in the sandbox, so that a handler need not parse them itself.
+    pub async fn inspect(&self, native: &str, input: Value) -> Result<Value, Failure> {
+        let skill = Skill::unlisted(native, self.files().await?.0);
+        let skill = skill.ok_or_else(|| Failure::internal(format!("cannot prepare {native}")))?;
+        self.agent.runner.run(self, &skill, input).await
     }
 
     /// A private folder with the [`attachments`](Self::attachments), and their paths in it.

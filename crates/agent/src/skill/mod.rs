@@ -40,6 +40,24 @@ pub(crate) enum Script {
 }
 
 impl Skill {
+    /// The names of its inputs.
+    pub fn input_names(&self) -> impl Iterator<Item = &str> {
+        self.inputs.parameters().map(|parameter| parameter.name)
+    }
+
+    /// A native skill that is no tool, and takes any object.
+    pub(crate) fn unlisted(native: &str, folder: &Path) -> Option<Self> {
+        Some(Self {
+            name: native.into(),
+            description: String::new(),
+            triggers: Vec::new(),
+            instructions: String::new(),
+            folder: folder.into(),
+            inputs: Inputs::new(serde_json::json!({})).ok()?,
+            script: Some(Script::Native(native.into())),
+        })
+    }
+
     pub(crate) fn tool(&self) -> Tool {
         let description = Some(clip(&self.description, limits::MESSAGE_BYTES / 2));
         Tool {

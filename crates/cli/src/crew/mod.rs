@@ -21,7 +21,8 @@ use crate::shift::{Log, Logged, Shift};
 use crate::signals::Signals;
 use crate::terminal;
 
-pub static TEAMS: [&Team; 3] = [&errandry_ops::TEAM, &errandry_support::TEAM, &errandry_travel::TEAM];
+pub static TEAMS: [&Team; 4] =
+    [&errandry_ops::TEAM, &errandry_support::TEAM, &errandry_travel::TEAM, &errandry_wildfire::TEAM];
 
 /// A process that dies loses its tasks to the next one this soon.
 const CLAIM: Duration = Duration::from_secs(10);

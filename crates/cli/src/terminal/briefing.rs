@@ -1,6 +1,6 @@
 //! A briefing, or another output that has words, as a person reads it.
 
-use errandry_client::api::{Briefing, Json};
+use errandry_client::api::{Briefing, Citation, Json};
 use serde_json::Value;
 
 /// `None` if `output` is no briefing and no reply to a customer, and has no `markdown`.
@@ -13,7 +13,7 @@ pub fn words(output: &Json) -> Option<String> {
         return Some(super::markdown::plain(markdown, super::table::terminal_width()));
     }
     let Briefing { content, proof_layer: proof, more, .. } = Briefing::read(&output)?.ok()?;
-    let mut text = content.detail.trim().to_owned();
+    let mut text = super::markdown::plain(&content.detail, super::table::terminal_width());
     if !content.suggested_actions.is_empty() {
         text += "\n\nNext:";
         content
@@ -26,16 +26,27 @@ pub fn words(output: &Json) -> Option<String> {
     let mut notes: Vec<_> =
         by_model.or_else(|| Some(format!("by rules, with no model: {}", field("mode_reason")?))).into_iter().collect();
     // The rules may have misread the question, and only its asker can tell.
-    let results = more.get("results").and_then(Value::as_array).filter(|_| field("model").is_none());
-    let inputs =
-        results.into_iter().flatten().filter(|step| step["skill"].is_string()).map(|step| step["input"].to_string());
+    let inputs = readings(&output).into_iter().map(Value::to_string);
     notes.extend(inputs.map(|input| format!("read as {}", errandry_agent::clip(&input, 200))));
-    let mut sources: Vec<_> = proof.citations.iter().map(|citation| citation.id.as_str()).collect();
-    sources.dedup();
+    // What ran and what it read. The methods are in the JSON.
+    let is_shown = |citation: &&Citation| !citation.uri.starts_with("method:") && !citation.uri.contains('#');
+    let mut sources = Vec::new();
+    for citation in proof.citations.iter().filter(is_shown) {
+        sources.extend((!sources.contains(&citation.id.as_str())).then_some(citation.id.as_str()));
+    }
     if !sources.is_empty() {
         notes.extend([format!("from {}", sources.join(", ")), format!("confidence {}", proof.confidence)]);
     } else if field("model").is_some() {
         notes.push("with no source".into());
     }
     Some(if notes.is_empty() { text } else { format!("{text}\n\n({})", notes.join("; ")) })
+}
+
+/// The inputs that rules have made of a question, also those of the agents that it went on to. Too many say nothing.
+fn readings(briefing: &Value) -> Vec<&Value> {
+    let steps = briefing["results"].as_array().filter(|_| briefing.get("model").is_none()).into_iter().flatten();
+    let all: Vec<_> = steps
+        .flat_map(|step| if step["skill"].is_string() { vec![&step["input"]] } else { readings(&step["output"]) })
+        .collect();
+    if all.len() > 3 { Vec::new() } else { all }
 }

@@ -33,5 +33,6 @@ mod support;
 mod telemetry;
 mod terminal;
 mod travel;
+mod wildfire;
 mod worker_loss;
 mod worker_signals;

@@ -6,6 +6,7 @@ mod customer;
 use std::sync::LazyLock;
 
 use errandry_agent::Job;
+pub use errandry_agent::pattern;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -115,10 +116,6 @@ static ONLY_ACTIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bactive (custo
 static ONLY_OPEN: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bopen\b"));
 static URGENT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b(immediately|urgent(ly)?|asap|right (now|away)|emergency)\b"));
-/// Word boundaries are those of ASCII, which keeps the patterns small and quick.
-pub fn pattern(text: &str) -> Regex {
-    Regex::new(&text.replace(r"\b", r"(?-u:\b)")).expect("the pattern is valid")
-}
 
 #[derive(Debug)]
 pub struct Query {

@@ -1,6 +1,7 @@
 //! The answer as Markdown, for a terminal and the console. Whatever others wrote stays text in it.
 
 use errandry_agent::clip;
+use errandry_agent::markdown::escaped;
 use jiff::fmt::temporal::Pieces;
 use serde_json::Value;
 
@@ -206,13 +207,4 @@ fn cell(value: &Value) -> String {
         Value::Number(number) => number.to_string(),
         other => escaped(&clip(text(other).unwrap_or_default(), 80)),
     }
-}
-
-fn escaped(text: &str) -> String {
-    let mut escaped = String::new();
-    for letter in text.chars() {
-        escaped.extend("\\`*_[]<>|&#~".contains(letter).then_some('\\'));
-        escaped.push(if letter.is_control() { ' ' } else { letter });
-    }
-    escaped
 }

@@ -142,9 +142,8 @@ impl Sentence {
 }
 
 /// The patterns ignore case. Their word boundaries and digits are ASCII, which keeps them small.
-#[expect(clippy::expect_used, reason = "the patterns are constants, and every test compiles them")]
 fn pattern(source: &str) -> Regex {
-    Regex::new(&format!("(?i){}", source.replace(r"\b", r"(?-u:\b)").replace(r"\d", "[0-9]"))).expect("a valid pattern")
+    errandry_agent::pattern(&format!("(?i){}", source.replace(r"\d", "[0-9]")))
 }
 
 /// A number, in digits or a word, between two patterns. It is the group `count`.

@@ -3,6 +3,7 @@
 mod ops;
 mod support;
 mod travel;
+mod wildfire;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -51,6 +52,7 @@ enum Named {
     Ops(ops::Ops),
     Support(support::Support),
     Travel(travel::Travel),
+    Wildfire(wildfire::Wildfire),
 }
 
 /// The flags of every team.
@@ -78,6 +80,7 @@ impl Teams {
             Action::Up { team: Named::Ops(ops) } => return ops.run(connection).await,
             Action::Up { team: Named::Support(support) } => return support.run(connection).await,
             Action::Up { team: Named::Travel(travel) } => return travel.run(connection).await,
+            Action::Up { team: Named::Wildfire(wildfire) } => return wildfire.run(connection).await,
             Action::Init { name, dir } => {
                 for team in TEAMS.iter().filter(|team| team.name == name) {
                     let unwritten = |error| {

@@ -1,0 +1,4 @@
+//! The coordinator's skills.
+
+pub mod delegation;
+pub mod triage;
