@@ -1,5 +1,6 @@
 //! The names of agents, capabilities, teams and resources: they keep their spelling and compare without case.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -24,11 +25,10 @@ macro_rules! caseless {
 
             /// The spelling that all equal values share.
             pub fn folded(&self) -> Self {
-                Self(self.letters().collect::<String>().into())
-            }
-
-            fn letters(&self) -> impl Iterator<Item = char> {
-                self.0.chars().flat_map(char::to_lowercase)
+                match fold(&self.0) {
+                    Cow::Borrowed(_) => self.clone(),
+                    Cow::Owned(folded) => Self(folded.into()),
+                }
             }
         }
 
@@ -42,7 +42,7 @@ macro_rules! caseless {
 
         impl PartialEq for $name {
             fn eq(&self, other: &Self) -> bool {
-                self.0 == other.0 || self.letters().eq(other.letters())
+                self.0 == other.0 || fold(&self.0) == fold(&other.0)
             }
         }
 
@@ -50,7 +50,7 @@ macro_rules! caseless {
 
         impl Ord for $name {
             fn cmp(&self, other: &Self) -> Ordering {
-                self.letters().cmp(other.letters())
+                fold(&self.0).cmp(&fold(&other.0))
             }
         }
 
@@ -62,7 +62,7 @@ macro_rules! caseless {
 
         impl Hash for $name {
             fn hash<H: Hasher>(&self, state: &mut H) {
-                self.letters().for_each(|letter| letter.hash(state));
+                fold(&self.0).hash(state);
             }
         }
 
@@ -107,6 +107,11 @@ impl Name {
     pub fn is_reserved(&self) -> bool {
         ["operator", "hub", "broadcast"].iter().any(|reserved| self.0.eq_ignore_ascii_case(reserved))
     }
+}
+
+fn fold(text: &str) -> Cow<'_, str> {
+    let is_folded = text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+    if is_folded { text.into() } else { text.chars().flat_map(char::to_lowercase).collect() }
 }
 
 fn check_name(text: &str) -> Result<(), &'static str> {

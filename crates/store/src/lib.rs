@@ -139,7 +139,18 @@ impl Store {
         query: impl FnOnce(&mut dyn Snapshot) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         match &self.backend {
-            Backend::Sqlite(store) => store.read(query).await,
+            Backend::Sqlite(store) => store.readers.read(query).await,
+            Backend::Postgres(store) => store.read(query).await,
+        }
+    }
+
+    /// Like [`Store::read`], for a brief query of which many come at once. One may wait for the others.
+    pub async fn glance<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&mut dyn Snapshot) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        match &self.backend {
+            Backend::Sqlite(store) => store.readers.glance(query).await,
             Backend::Postgres(store) => store.read(query).await,
         }
     }

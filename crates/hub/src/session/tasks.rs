@@ -176,10 +176,11 @@ impl Session {
 
     /// The task, if it has settled or is wanted `in_any_state`.
     async fn look(&self, id: TaskId, in_any_state: bool) -> Result<Option<TaskView>> {
-        self.read_exempt(move |snapshot, caller| {
+        let caller = self.caller.clone();
+        let looking = self.shared.store.glance(move |snapshot| {
             let task = caller.task(snapshot, id)?;
             (in_any_state || task.state.is_settled()).then(|| TaskView::of(snapshot, task)).transpose()
-        })
-        .await
+        });
+        looking.await.map_err(render::problem)
     }
 }

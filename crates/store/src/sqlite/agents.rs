@@ -9,7 +9,13 @@ use super::session::{Session, json, name, nullable, record, uuid};
 
 impl AgentReads for Session<'_> {
     fn agent(&mut self, name: &Name) -> StoreResult<Option<Agent>> {
-        self.optional("SELECT record FROM agents WHERE name = ?", [name.as_str()], record)
+        if let Some(agent) = self.agents.get(name) {
+            return Ok(Some(agent.clone()));
+        }
+        let found: Option<Agent> =
+            self.optional("SELECT record FROM agents WHERE name = ?", [name.as_str()], record)?;
+        self.agents.extend(found.clone().map(|agent| (name.clone(), agent)));
+        Ok(found)
     }
 
     fn profile(&mut self, name: &Name) -> StoreResult<Profile> {
@@ -71,6 +77,7 @@ impl AgentTx for Session<'_> {
     }
 
     fn save_agent(&mut self, agent: &Agent) -> StoreResult<()> {
+        self.agents.remove(&agent.name);
         let seen_at = agent.seen_at.filter(|_| agent.online).map(|time| time.0);
         self.run(
             "INSERT INTO agents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET seen_at = ?2, record = ?3",
@@ -83,6 +90,7 @@ impl AgentTx for Session<'_> {
     }
 
     fn delete_agent(&mut self, name: &Name) -> StoreResult<()> {
+        self.agents.remove(name);
         for table in ["agent_profiles", "agent_capabilities", "agent_state", "tokens", "revocations"] {
             self.run(&format!("DELETE FROM {table} WHERE agent = ?"), [name.as_str()])?;
         }

@@ -11,48 +11,41 @@ mod migrate;
 mod notices;
 mod outbox;
 mod queues;
+mod readers;
 mod session;
 mod tasks;
 mod writer;
 
 use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use errandry_core::tx::Snapshot;
-use errandry_core::{Result, StoreError, StoreResult};
+use errandry_core::{StoreError, StoreResult};
 pub(crate) use migrate::check_version;
 use parking_lot::Mutex;
+use readers::Readers;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
-use session::Session;
 pub(crate) use session::failure;
-use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot};
 use writer::{Message, Writer};
 
 use crate::command::Command;
-use crate::{OpenError, Options, closed};
+use crate::{OpenError, Options};
 
 /// A command that finds this many waiting waits to join them.
 const BACKLOG: usize = 16_384;
-const READERS: usize = 4;
 
 pub(crate) struct Sqlite {
     writer: mpsc::Sender<Message>,
     fault: Arc<Mutex<Option<StoreError>>>,
-    readers: Arc<Readers>,
-    turns: Arc<Semaphore>,
-}
-
-struct Readers {
-    path: PathBuf,
-    idle: Mutex<Vec<Connection>>,
+    pub readers: Arc<Readers>,
 }
 
 impl Sqlite {
-    pub fn open(path: &Path, options: Options) -> std::result::Result<Self, OpenError> {
+    pub fn open(path: &Path, options: Options) -> Result<Self, OpenError> {
         let failed = |cause| OpenError::Failed { place: path.display().to_string(), cause };
         let connection = open_migrated(path)?;
         let fault = Arc::default();
@@ -62,26 +55,12 @@ impl Sqlite {
             .name("writer".into())
             .spawn(move || writer.run(receiver))
             .map_err(|error| failed(StoreError::Unavailable(error.to_string())))?;
-        let readers = Arc::new(Readers { path: path.into(), idle: Mutex::default() });
-        Ok(Self { writer: sender, fault, readers, turns: Arc::new(Semaphore::new(READERS)) })
+        Ok(Self { writer: sender, fault, readers: Readers::new(path) })
     }
 
     /// A command that cannot be sent is dropped, which its caller hears.
     pub async fn send(&self, command: Box<dyn Command>) {
         let _ = self.writer.send(Message::Command(command)).await;
-    }
-
-    pub async fn read<T: Send + 'static>(
-        &self,
-        query: impl FnOnce(&mut dyn Snapshot) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let turn = Arc::clone(&self.turns).acquire_owned().await.map_err(|_| closed())?;
-        let readers = Arc::clone(&self.readers);
-        let reading = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            readers.read(query)
-        });
-        reading.await.map_err(|error| StoreError::Broken(format!("a query failed: {error}")))?
     }
 
     pub fn backlog(&self) -> usize {
@@ -98,30 +77,16 @@ impl Sqlite {
     }
 
     pub async fn close(&self) {
-        self.turns.close();
         // The last connection to close folds the log into the database, and only the writer's can.
-        self.readers.idle.lock().clear();
+        self.readers.close();
         let (done, stopped) = oneshot::channel();
         let _ = self.writer.send(Message::Stop(done)).await;
         let _ = stopped.await;
     }
 }
 
-impl Readers {
-    fn read<T>(&self, query: impl FnOnce(&mut dyn Snapshot) -> Result<T>) -> Result<T> {
-        let idle = self.idle.lock().pop();
-        let connection = idle.map_or_else(|| connect(&self.path, OpenFlags::SQLITE_OPEN_READ_ONLY), Ok)?;
-        let mut session = Session(&connection);
-        session.run("BEGIN", [])?;
-        let result = query(&mut session);
-        session.run("COMMIT", [])?;
-        self.idle.lock().push(connection);
-        result
-    }
-}
-
 /// A connection that may write, to a database that has this version's schema.
-pub(crate) fn open_migrated(path: &Path) -> std::result::Result<Connection, OpenError> {
+pub(crate) fn open_migrated(path: &Path) -> Result<Connection, OpenError> {
     let failed = |cause| OpenError::Failed { place: path.display().to_string(), cause };
     // SQLite would make the file readable by every user, and gives its side files the same mode.
     if !path.exists() {

@@ -1,5 +1,8 @@
 //! A connection inside a transaction, and the conversions between its columns and core's types.
 
+use std::collections::HashMap;
+
+use errandry_core::agent::Agent;
 use errandry_core::tx::{Snapshot, Tx};
 use errandry_core::{Json, Name, StoreError, StoreResult, TaskId, Time};
 use rusqlite::types::{FromSqlError, ToSql};
@@ -8,19 +11,33 @@ use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 /// Implements core's traits. With one writer there is nothing to lock.
-pub(super) struct Session<'a>(pub &'a Connection);
+pub(super) struct Session<'a> {
+    connection: &'a Connection,
+    /// Those that it has read, since nearly every command of a batch asks for the same few.
+    pub agents: HashMap<Name, Agent>,
+}
 
 impl Tx for Session<'_> {}
 impl Snapshot for Session<'_> {}
 
-impl Session<'_> {
+impl<'a> Session<'a> {
+    pub fn new(connection: &'a Connection) -> Self {
+        Self { connection, agents: HashMap::new() }
+    }
+
+    /// Undoes all since the savepoint `command`.
+    pub fn undo_command(&mut self) -> StoreResult<()> {
+        self.agents.clear();
+        self.run("ROLLBACK TO command", [])
+    }
+
     pub fn run(&self, sql: &str, params: impl Params) -> StoreResult<()> {
         self.change(sql, params).map(drop)
     }
 
     /// Returns how many rows it changed.
     pub fn change(&self, sql: &str, params: impl Params) -> StoreResult<usize> {
-        self.0.prepare_cached(sql).and_then(|mut statement| statement.execute(params)).map_err(failure)
+        self.connection.prepare_cached(sql).and_then(|mut statement| statement.execute(params)).map_err(failure)
     }
 
     pub fn all<T>(
@@ -29,7 +46,7 @@ impl Session<'_> {
         params: impl Params,
         read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
     ) -> StoreResult<Vec<T>> {
-        let rows = || self.0.prepare_cached(sql)?.query_map(params, read)?.collect();
+        let rows = || self.connection.prepare_cached(sql)?.query_map(params, read)?.collect();
         Result::map_err(rows(), failure)
     }
 
@@ -39,7 +56,7 @@ impl Session<'_> {
         params: impl Params,
         read: impl FnOnce(&Row<'_>) -> rusqlite::Result<T>,
     ) -> StoreResult<Option<T>> {
-        let first = || self.0.prepare_cached(sql)?.query(params)?.next()?.map(read).transpose();
+        let first = || self.connection.prepare_cached(sql)?.query(params)?.next()?.map(read).transpose();
         first().map_err(failure)
     }
 

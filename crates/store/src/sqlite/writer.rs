@@ -44,7 +44,7 @@ pub(super) struct Writer {
 impl Writer {
     pub fn new(connection: Connection, options: Options, fault: Arc<Mutex<Option<StoreError>>>) -> StoreResult<Self> {
         connection.execute_batch(SETTINGS).map_err(failure)?;
-        let session = Session(&connection);
+        let session = Session::new(&connection);
         let clock = session.one("SELECT wall, served FROM hub", [], |row| {
             Ok(Clock(Now { wall: Time(row.get(0)?), served: Served(row.get(1)?) }))
         })?;
@@ -113,7 +113,7 @@ impl Writer {
         };
         let keeps_time = outcomes.iter().flatten().any(|effects| effects.keeps_time) && self.clock.is_behind(now);
         let clock = if keeps_time { Clock(now) } else { self.clock };
-        let session = Session(&self.connection);
+        let session = Session::new(&self.connection);
         let saves_clock = must_write || clock.0.served - self.stored_clock.0.served >= CLOCK_LAG;
         if saves_clock {
             session.run(
@@ -140,7 +140,7 @@ impl Writer {
         now: Now,
         savepoints: bool,
     ) -> StoreResult<Option<Vec<Result<Effects>>>> {
-        let mut session = Session(&self.connection);
+        let mut session = Session::new(&self.connection);
         session.run("BEGIN IMMEDIATE", [])?;
         let mut outcomes = Vec::with_capacity(commands.len());
         for command in commands {
@@ -156,7 +156,7 @@ impl Writer {
                     return Err(error.clone());
                 }
                 Err(Error::Store(error)) if self.connection.is_autocommit() => return Err(error.clone()),
-                Err(_) if savepoints => session.run("ROLLBACK TO command", [])?,
+                Err(_) if savepoints => session.undo_command()?,
                 Err(_) if self.connection.total_changes() == changes => {}
                 Err(_) => return session.run("ROLLBACK", []).map(|()| None),
             }
