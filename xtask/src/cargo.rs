@@ -22,6 +22,11 @@ pub fn run(arguments: &[&str]) -> Result<()> {
     Ok(())
 }
 
+/// Always all three, so that the features are the same for the benchmark and the soak.
+pub fn build_release() -> Result<()> {
+    run(&["build", "--release", "-p", "errandry", "-p", "errandry-bench", "-p", "errandry-soak"])
+}
+
 /// Builds for the whole workspace, since naming packages would change the features and compile much again.
 pub fn build_tests<'a>(targets: impl IntoIterator<Item = &'a str>) -> Result<Vec<Artifact>> {
     let mut cargo = command(&["test", "--workspace", "--no-run", "--message-format=json-render-diagnostics"]);

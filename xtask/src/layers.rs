@@ -5,7 +5,7 @@ use cargo_metadata::{DependencyKind, MetadataCommand};
 
 /// Each crate, and those of the workspace that it may use.
 const LAYERS: &[(&str, &[&str])] = &[
-    ("errandry", &["server", "ops", "support", "travel", "wildfire", "agent", "client", "telemetry"]),
+    ("errandry", &["server", "load", "ops", "support", "travel", "wildfire", "agent", "client", "telemetry"]),
     ("ops", &["agent", "client"]),
     ("support", &["agent", "client"]),
     ("travel", &["agent", "client", "remote"]),
@@ -27,7 +27,11 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("worker", &["api"]),
     ("telemetry", &["api"]),
     ("api", &[]),
+    ("load", &["amqp"]),
+    ("bench", &["client", "load", "services"]),
+    ("soak", &["client", "load", "services"]),
     ("services", &[]),
+    ("fuzz", &[]),
     ("xtask", &["services"]),
 ];
 

@@ -1,16 +1,23 @@
-//! Chores for the workspace: `cargo xtask lint`, `services` and `interop`.
+//! Chores for the workspace: `cargo xtask` lists them.
 
+mod bench;
 mod cargo;
+mod install;
 mod interop;
 mod layers;
 mod services;
+mod soak;
 
 use anyhow::{Result, bail};
 
 const USAGE: &str = "usage:
   cargo xtask lint                 checks the layers, the formatting and clippy
   cargo xtask services [FILTER]    runs the tests that need PostgreSQL, PgBouncer, RabbitMQ, faketime and promtool
-  cargo xtask interop [ARGS]       runs ruff, mypy, and the protocols' official clients against a hub; ARGS go to pytest";
+  cargo xtask interop [ARGS]       runs ruff, mypy, and the protocols' official clients against a hub; ARGS go to pytest
+  cargo xtask bench [--help]       compares a release build with its limit and its peers
+  cargo xtask soak [--help]        runs a release build under faults and overload, and checks what its clients were told
+      --debug                      uses the tests' build instead
+      --planted                    runs a copy with planted faults, each of which must be caught";
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -18,6 +25,8 @@ fn main() -> Result<()> {
         Some((chore, [])) if chore == "lint" => lint(),
         Some((chore, test_arguments)) if chore == "services" => services::test(test_arguments),
         Some((chore, test_arguments)) if chore == "interop" => interop::test(test_arguments),
+        Some((chore, arguments)) if chore == "bench" => bench::compare(arguments),
+        Some((chore, arguments)) if chore == "soak" => soak::soak(arguments),
         _ => bail!(USAGE),
     }
 }

@@ -118,4 +118,19 @@ mod tests {
             assert!(rate(text).is_err(), "{text}");
         }
     }
+
+    #[test]
+    fn fuzzed_durations_and_rates_are_refused_or_in_range() {
+        errandry_fuzz::texts(
+            &["1h30m", "0.5s", "45", "3650d", "PT1H", "2 days ago", "10/1m", "gpu=0.5"],
+            5000,
+            |text| {
+                if let Ok(time) = duration(text) {
+                    assert!(time <= LONGEST && duration(&brief(time.as_secs_f64())).is_ok());
+                }
+                assert!(rate(text).ok().is_none_or(|rate| rate.tasks > 0 && rate.per_seconds > 0.0));
+                assert!(share(text).ok().is_none_or(|(_, amount)| amount.0.is_finite() && amount.0 >= 0.0));
+            },
+        );
+    }
 }

@@ -14,6 +14,7 @@ mod remotes;
 mod render;
 mod schemas;
 mod session;
+mod shedding;
 mod wake;
 
 use std::num::NonZeroU32;
@@ -83,6 +84,7 @@ struct Shared {
     observer: Arc<Observer>,
     presence: Presence,
     throttle: DefaultKeyedRateLimiter<Name>,
+    new_work: shedding::Line,
     stopping: CancellationToken,
     started_at: Time,
     /// Tells this hub from the others on its database.
@@ -112,6 +114,7 @@ impl Hub {
             observer,
             presence: Presence::new(Arc::clone(store.wall())),
             throttle: RateLimiter::keyed(Quota::per_second(settings.requests_per_second)),
+            new_work: Default::default(),
             stopping: CancellationToken::new(),
             started_at: store.now(),
             instance: store.poll_interval().and_then(|_| getrandom::u64().ok()).unwrap_or(0),

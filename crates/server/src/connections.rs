@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use axum::Router;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
@@ -14,14 +15,20 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
 use crate::ServeError;
+use crate::crowd::{Crowd, Guest};
 
-/// Further connections wait in the listener's queue.
-const CONNECTIONS: u32 = 20_000;
+/// Further connections wait in the listener's queue, while idle ones make room.
+const CONNECTIONS: u64 = 20_000;
+/// Kept for the database, and for calls to other servers.
+const OTHER_FILES: u64 = 128;
+/// How long a client may leave a reply unread.
+#[cfg(target_os = "linux")]
+const STALL: Duration = Duration::from_secs(60);
 const HANDSHAKE: Duration = Duration::from_secs(10);
 /// How long a connection may go without a request. It outlasts clients' pools, so that they close first.
 const IDLE: Duration = Duration::from_secs(120);
@@ -71,18 +78,30 @@ pub(crate) async fn accept(
     router: Router,
     stopping: &CancellationToken,
 ) {
-    let places = Arc::new(Semaphore::new(CONNECTIONS as usize));
+    let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    let room = files.saturating_sub(OTHER_FILES).clamp(OTHER_FILES / 2, CONNECTIONS) as u32;
+    let (places, crowd) = (Arc::new(Semaphore::new(room as usize)), Crowd::default());
     let accepting = async {
-        while let Ok(place) = Arc::clone(&places).acquire_owned().await {
+        while let Some(place) = crowd.place(&places).await {
             match listener.accept().await {
                 Ok((stream, _)) => {
-                    let connection = connection(stream, tls.clone(), router.clone(), stopping.clone());
-                    tokio::spawn(async move { (connection.await, place) });
+                    let guest = crowd.guest();
+                    let connection = connection(stream, tls.clone(), router.clone(), guest.clone(), stopping.clone());
+                    // It is boxed, since otherwise the task would hold room for it twice.
+                    let connection = Box::pin(connection);
+                    tokio::spawn(async move {
+                        tokio::select! {
+                            biased;
+                            () = connection => {}
+                            () = guest.displaced() => {}
+                        }
+                        drop(place);
+                    });
                 }
                 Err(error) => {
                     tracing::warn!("cannot accept a connection: {error}");
-                    // The cause is most often a lack of file descriptors, which takes time to pass.
-                    sleep(Duration::from_millis(250)).await;
+                    // The cause is most often a lack of file descriptors.
+                    crowd.make_room().await;
                 }
             }
         }
@@ -92,18 +111,26 @@ pub(crate) async fn accept(
         () = stopping.cancelled() => {}
     }
     drop(listener);
-    let _ = timeout(DRAIN, places.acquire_many(CONNECTIONS)).await;
+    let _ = timeout(DRAIN, places.acquire_many(room)).await;
 }
 
-async fn connection(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, stopping: CancellationToken) {
+async fn connection(
+    stream: TcpStream,
+    tls: Option<TlsAcceptor>,
+    router: Router,
+    guest: Guest,
+    stopping: CancellationToken,
+) {
     let _ = stream.set_nodelay(true);
+    #[cfg(target_os = "linux")]
+    let _ = rustix::net::sockopt::set_tcp_user_timeout(&stream, STALL.as_millis() as u32);
     match tls {
-        None => speak_http(stream, router, &stopping).await,
+        None => speak_http(stream, router, guest, &stopping).await,
         Some(tls) => {
             // Boxed, so that a plain connection does not carry room for a TLS session.
             let secure = Box::pin(async {
                 if let Ok(Ok(stream)) = timeout(HANDSHAKE, tls.accept(stream)).await {
-                    speak_http(stream, router, &stopping).await;
+                    speak_http(stream, router, guest, &stopping).await;
                 }
             });
             secure.await;
@@ -112,12 +139,18 @@ async fn connection(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router,
 }
 
 /// An error here is a client that went away or does not speak HTTP, which is nothing for the hub to act on.
-async fn speak_http(mut stream: impl AsyncRead + AsyncWrite + Unpin, router: Router, stopping: &CancellationToken) {
+async fn speak_http(
+    mut stream: impl AsyncRead + AsyncWrite + Unpin,
+    router: Router,
+    guest: Guest,
+    stopping: &CancellationToken,
+) {
     {
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(IDLE);
-        let mut connection =
-            pin!(builder.serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(router)));
+        let router = TowerToHyperService::new(router);
+        let service = service_fn(move |request| guest.attend(router.call(request)));
+        let mut connection = pin!(builder.serve_connection(TokioIo::new(&mut stream), service));
         tokio::select! {
             _ = connection.as_mut() => {}
             () = stopping.cancelled() => {

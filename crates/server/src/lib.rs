@@ -2,6 +2,7 @@
 
 mod config;
 mod connections;
+mod crowd;
 mod error;
 mod expose;
 mod folder;
@@ -15,7 +16,7 @@ mod serve;
 mod tls;
 mod transfer;
 
-pub use errandry_amqp::{Address as BrokerAddress, Topology};
+pub use errandry_amqp::Address as BrokerAddress;
 pub use errandry_hub::Progress;
 pub use error::ServeError;
 pub use expose::{Exposure, expose};

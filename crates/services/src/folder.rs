@@ -24,7 +24,7 @@ impl Folder {
     pub fn new(service: &str) -> Result<Self> {
         let root = tempfile::Builder::new().prefix(&format!("errandry-{service}-")).tempdir();
         let id = |flag| anyhow::Ok(program::output(Command::new("id").args([flag, STAND_IN]))?.parse()?);
-        let owner = if rustix::process::geteuid().is_root() { Some((id("-u")?, id("-g")?)) } else { None };
+        let owner = if crate::is_root() { Some((id("-u")?, id("-g")?)) } else { None };
         let folder = Self { root: root.context("cannot make a temporary folder")?, owner };
         folder.hand_over(folder.path(), 0o700)?;
         Ok(folder)

@@ -33,7 +33,7 @@ impl PgBouncer {
         );
         let mut pgbouncer = folder.command(&program::pgbouncer()?);
         pgbouncer.arg(folder.write("pgbouncer.ini", &settings)?);
-        let server = Server::start(pgbouncer, &folder.path().join("log"), "process up", Signal::KILL)?;
+        let server = Server::start(&mut pgbouncer, &folder.path().join("log"), "process up", Signal::KILL)?;
         Ok(Self { _server: server, port, _folder: folder })
     }
 

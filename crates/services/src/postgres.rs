@@ -17,17 +17,17 @@ const ACCESS: &str = "local all postgres trust\nhost all all 127.0.0.1/32 scram-
 const SETTINGS: &[&str] = &[
     "listen_addresses=127.0.0.1",
     "max_connections=400",
-    "shared_buffers=64MB",
     // This keeps it in the folder, where a crash leaves nothing behind.
     "dynamic_shared_memory_type=mmap",
-    // Tests end processes and never the system, so what is written but not synced survives them.
-    "fsync=off",
 ];
+/// Tests end processes and never the system, so what is written but not synced survives them.
+const FOR_TESTS: &[&str] = &["shared_buffers=64MB", "fsync=off"];
 
 pub struct Postgres {
     server: Option<Server>,
     port: u16,
     tls: bool,
+    is_durable: bool,
     // Last, so that it outlasts the server when this is dropped.
     folder: Folder,
 }
@@ -40,7 +40,12 @@ pub fn url_at(host: &str, port: u16) -> String {
 
 impl Postgres {
     pub fn start() -> Result<Self> {
-        Self::create(Folder::new("postgres")?, false)
+        Self::create(Folder::new("postgres")?, false, false)
+    }
+
+    /// One with the default settings, which syncs each commit.
+    pub fn start_durable() -> Result<Self> {
+        Self::create(Folder::new("postgres")?, false, true)
     }
 
     /// A cluster that offers TLS with this certificate and key, both in PEM form, and also takes plain connections.
@@ -48,14 +53,14 @@ impl Postgres {
         let folder = Folder::new("postgres")?;
         folder.write("server.crt", certificate)?;
         folder.write("server.key", key)?;
-        Self::create(folder, true)
+        Self::create(folder, true, false)
     }
 
-    fn create(folder: Folder, tls: bool) -> Result<Self> {
+    fn create(folder: Folder, tls: bool, is_durable: bool) -> Result<Self> {
         let mut initdb = folder.command(&program::postgres("initdb")?);
         program::output(initdb.args(["--pgdata=data", "--username=postgres", "--encoding=UTF8", "--no-sync"]))?;
         folder.write("data/pg_hba.conf", ACCESS)?;
-        let mut cluster = Self { server: None, port: free_port()?, tls, folder };
+        let mut cluster = Self { server: None, port: free_port()?, tls, is_durable, folder };
         cluster.start_again()?;
         cluster.administer(&format!("CREATE ROLE {ROLE} LOGIN PASSWORD '{PASSWORD}'"))?;
         // Most databases sort text by a language's rules and not by its bytes, so this one does if the server can.
@@ -79,6 +84,17 @@ impl Postgres {
         sql(&format!("host='{socket}' port={} user=postgres dbname=postgres", self.port), statements)
     }
 
+    /// `None` while it is down.
+    pub fn server(&mut self) -> Option<&mut Server> {
+        self.server.as_mut()
+    }
+
+    /// Sets the size, in bytes or `unlimited`, past which one of its processes cannot write. Only their owner may do that.
+    pub fn limit_files(&self, process: u32, size: &str) -> Result<()> {
+        let mut prlimit = self.folder.command("prlimit".as_ref());
+        program::output(prlimit.args([format!("--pid={process}"), format!("--fsize={size}:")])).map(drop)
+    }
+
     /// Shuts down in good order, ending every session.
     pub fn stop(&mut self) -> Result<()> {
         self.server.take().map_or(Ok(()), |mut server| server.end(Signal::INT))
@@ -94,12 +110,14 @@ impl Postgres {
         let root = self.folder.path();
         let mut postgres = self.folder.command(&program::postgres("postgres")?);
         postgres.args(["-D", "data", "-p", &self.port.to_string(), "-k"]).arg(root);
-        postgres.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        postgres.args(
+            SETTINGS.iter().chain(FOR_TESTS.iter().filter(|_| !self.is_durable)).flat_map(|setting| ["-c", setting]),
+        );
         if self.tls {
             postgres.args(["--ssl=on", "--ssl_cert_file=../server.crt", "--ssl_key_file=../server.key"]);
         }
         let ready = "database system is ready to accept connections";
-        self.server = Some(Server::start(postgres, &root.join("log"), ready, Signal::QUIT)?);
+        self.server = Some(Server::start(&mut postgres, &root.join("log"), ready, Signal::QUIT)?);
         Ok(())
     }
 }

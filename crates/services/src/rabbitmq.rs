@@ -59,14 +59,23 @@ impl RabbitMq {
         folder.write("plugins", "[].")?;
         let mut epmd = folder.command(&program::rabbitmq("epmd")?);
         epmd.args(["-d", "-address", "127.0.0.1", "-port", &names_port.to_string()]);
-        let _names = Server::start(epmd, &folder.path().join("epmd.log"), "epmd running", Signal::KILL)?;
+        let _names = Server::start(&mut epmd, &folder.path().join("epmd.log"), "epmd running", Signal::KILL)?;
         let mut broker = Self { server: None, _names, port, tls_port, names_port, node_port, folder };
         broker.start_again().map(|()| broker)
     }
 
     /// With no virtual host, which means `/`.
     pub fn url(&self) -> String {
-        format!("amqp://{}@127.0.0.1:{}", credentials(), self.port)
+        Self::url_at(self.port)
+    }
+
+    /// For anything in front of a broker that listens on this port.
+    pub fn url_at(port: u16) -> String {
+        format!("amqp://{}@127.0.0.1:{port}", credentials())
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
     }
 
     pub fn tls_url(&self, host: &str) -> String {
@@ -90,7 +99,7 @@ impl RabbitMq {
         // With this the script becomes the broker. Otherwise it stays as its parent, and would take the kill for it.
         server.env("RUNNING_UNDER_SYSTEMD", "true");
         self.server =
-            Some(Server::start(server, &self.folder.path().join("log"), "Server startup complete", Signal::KILL)?);
+            Some(Server::start(&mut server, &self.folder.path().join("log"), "Server startup complete", Signal::KILL)?);
         Ok(())
     }
 

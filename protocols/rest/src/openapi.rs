@@ -27,5 +27,6 @@ pub fn document(paths: utoipa::openapi::OpenApi) -> String {
             operation.responses.responses.insert("default".into(), refusal.clone().into());
         }
     }
-    document.to_json().expect("the document has only string keys")
+    // utoipa writes an optional value as one of null and that value, which forbids null where the value may be any JSON.
+    document.to_json().expect("the document has only string keys").replace(r#""oneOf":"#, r#""anyOf":"#)
 }

@@ -154,3 +154,31 @@ fn choose_script(source: &Source, folder: &Path, name: &str) -> Result<Option<Sc
     }
     Ok(all.into_iter().next().map(Script::File))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const GOOD: [&str; 2] = [
+        "---\nname: sum\ndescription: >\n  Adds numbers.\nmetadata:\n  triggers: add, total\n---\n# Sum\nAdd them.\n",
+        "# Sum\n\n## Description\nAdds numbers.\n\n## Triggers\n- add\n- \"total\"\n\n## Inputs\n\n\
+         | Input | Type | Required | Description |\n|---|---|---|---|\n| `a` | number | Yes | The first |\n\
+         | b | array of strings | No | The rest (default: 2) |\n\n## Instructions\n1. Add them.\n",
+    ];
+
+    #[test]
+    fn a_fuzzed_skill_file_gives_a_skill_or_a_flaw() {
+        let home = tempfile::tempdir().unwrap();
+        fs::create_dir(home.path().join("sum")).unwrap();
+        let read = |text: &str| {
+            fs::write(home.path().join("sum/skill.md"), text).unwrap();
+            discover(&[home.path().into()], &[], &mut Vec::new())
+        };
+        assert!(GOOD.iter().all(|text| read(text).0.len() == 1));
+        errandry_fuzz::texts(&GOOD, 500, |text| {
+            let (skills, flaws) = read(text);
+            assert_eq!(skills.len() + flaws.len(), 1);
+            assert!(skills.iter().all(|skill| skill.name == "sum" && !skill.description.is_empty()));
+        });
+    }
+}

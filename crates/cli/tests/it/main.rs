@@ -14,6 +14,7 @@ mod commands;
 mod connect;
 mod connection;
 mod console;
+mod crowding;
 mod failover;
 mod fanouts;
 mod hook;

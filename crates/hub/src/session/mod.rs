@@ -31,10 +31,7 @@ use tokio::time::Instant;
 
 use crate::render::{self, problem};
 use crate::wake::{Topic, Watch};
-use crate::{Result, Shared, VERSION, parse};
-
-/// With this many writes waiting, new work is refused, and the rest of the store's room is for renewals and results.
-const BUSY_BACKLOG: usize = 8192;
+use crate::{Result, Shared, VERSION, parse, shedding};
 
 /// An authenticated caller's handle to the hub.
 #[derive(Clone)]
@@ -116,15 +113,7 @@ impl Session {
     /// Also refuses while the hub is busy.
     fn admit_write(&self) -> Result<()> {
         self.admit()?;
-        if self.shared.store.backlog() >= BUSY_BACKLOG {
-            return Err(Problem::new(
-                code::OVERLOADED,
-                format!("{BUSY_BACKLOG} writes are waiting, which is the limit"),
-            )
-            .suggest("send it again shortly")
-            .retry_after(1.0));
-        }
-        Ok(())
+        shedding::admit(self.shared.store.backlog())
     }
 
     /// A query that counts as a request.
@@ -156,10 +145,16 @@ impl Session {
     /// A command that counts as a request, and that a busy hub refuses.
     async fn write<T: Send + 'static>(
         &self,
-        rule: impl FnMut(&mut Step<'_>, &Caller) -> errandry_core::Result<T> + Send + 'static,
+        mut rule: impl FnMut(&mut Step<'_>, &Caller) -> errandry_core::Result<T> + Send + 'static,
     ) -> Result<T> {
         self.admit_write()?;
-        self.write_exempt(rule).await
+        // Only a first run may be refused: before a second, the first may have been committed.
+        let mut place = Some(self.shared.new_work.join());
+        let writing = self.write_exempt(move |step, caller| match place.take().map(shedding::Place::leave) {
+            Some(Err(refusal)) => Ok(Err(refusal)),
+            _ => rule(step, caller).map(Ok),
+        });
+        writing.await?
     }
 
     async fn write_exempt<T: Send + 'static>(

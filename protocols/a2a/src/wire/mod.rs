@@ -4,6 +4,8 @@ mod event;
 mod message;
 mod part;
 mod task;
+#[cfg(test)]
+mod tests;
 
 use errandry_api::{Json, Progress, TaskError};
 pub(crate) use event::{ArtifactUpdate, Event, StatusUpdate};

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use base64::alphabet::STANDARD;
+use base64::engine::general_purpose::{GeneralPurpose, NO_PAD};
 use errandry_api::Json;
 use serde::{Deserialize, Serialize};
 
@@ -72,9 +74,8 @@ impl Part {
         }
         let others = [&self.text, &self.raw, &self.url].into_iter().flatten().count();
         self.data.take_if(|data| others > 0 && data.is_null());
-        let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/-_=\r\n".contains(&byte);
         match others + usize::from(self.data.is_some()) {
-            1 if self.raw.as_ref().is_some_and(|raw| !raw.bytes().all(is_base64)) => Err("its bytes are not base64"),
+            1 if self.raw.as_ref().is_some_and(|raw| !is_base64(raw)) => Err("its bytes are not base64"),
             1 if self.metadata.as_ref().is_some_and(|notes| !is_object(notes)) => Err("its metadata is not an object"),
             1 => Ok(()),
             _ => Err("it needs exactly one of text, data and a file"),
@@ -156,15 +157,25 @@ impl Part {
     }
 }
 
+/// Whether [`decode`] would take it.
+fn is_base64(text: &str) -> bool {
+    let mut digits = text.bytes().filter(|byte| !b"=\r\n".contains(byte));
+    digits.clone().count() % 4 != 1 && digits.all(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte))
+}
+
 fn decode(base64: &str) -> Option<Vec<u8>> {
+    const LENIENT: GeneralPurpose = GeneralPurpose::new(&STANDARD, NO_PAD.with_decode_allow_trailing_bits(true));
     let standard = base64.replace('-', "+").replace('_', "/").replace(['=', '\r', '\n'], "");
-    base64::Engine::decode(&base64::prelude::BASE64_STANDARD_NO_PAD, standard).ok()
+    base64::Engine::decode(&LENIENT, standard).ok()
 }
 
 /// Adds a layer of base64, or takes one off if there are two.
 fn recode(raw: &Json, adds: bool) -> Json {
-    let text = raw.as_string().unwrap_or_default();
+    let mut text = raw.as_string().unwrap_or_default();
     if adds {
+        // Only with its padding is the inner layer known for one.
+        text.retain(|digit| !"=\r\n".contains(digit));
+        text += &"=".repeat(text.len().next_multiple_of(4) - text.len());
         return encode(&base64::Engine::encode(&base64::prelude::BASE64_STANDARD, text));
     }
     let inner = decode(&text).and_then(|bytes| String::from_utf8(bytes).ok());

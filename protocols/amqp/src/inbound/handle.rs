@@ -81,7 +81,7 @@ fn named_by(key: &str) -> Option<&str> {
 
 /// Whether the hub cannot say yes or no just now. A full queue is a no, since waiting for it would hold up all the rest.
 pub(super) fn is_outage(problem: &Problem) -> bool {
-    problem.status >= 500
+    problem.status >= 500 || problem.code == code::OVERLOADED
 }
 
 impl Amqp {
@@ -103,7 +103,7 @@ impl Amqp {
             let Err(problem) = self.act(heard).await else { return Ok(()) };
             match problem.code.as_str() {
                 // The broker is the place for it to wait until the hub can store it.
-                code::UNAVAILABLE | code::DISK_FULL => sleep(PAUSE).await,
+                code::UNAVAILABLE | code::DISK_FULL | code::OVERLOADED => sleep(PAUSE).await,
                 code::INTERNAL | code::UNAUTHORIZED if failures < RETRIES => {
                     sleep(PAUSE * (1 << failures)).await;
                     failures += 1;

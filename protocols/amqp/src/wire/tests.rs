@@ -83,3 +83,14 @@ fn only_what_is_no_object_travels_as_text() {
         assert_eq!((wrap(&value), unwrapped(&value)), (value, None));
     }
 }
+
+#[test]
+fn a_fuzzed_message_is_refused_or_written_so_that_it_reads_the_same() {
+    let good: Vec<_> = include_str!("examples.jsonl").lines().collect();
+    let check = |text: &str| match Message::read(text.as_bytes()) {
+        Ok(message) => assert_eq!(Message::read(&message.write()).unwrap().write(), message.write()),
+        Err(fault) => assert!(!fault.cause.is_empty()),
+    };
+    errandry_fuzz::json(&good, 2000, check);
+    errandry_fuzz::texts(&good, 1000, check);
+}

@@ -164,22 +164,11 @@ fn a_truncated_encrypted_or_enormous_sheet_is_refused_with_the_cause() {
 }
 
 #[test]
-fn no_mangled_sheet_crashes_a_skill() {
-    let (mut random, pieces) = (
-        fastrand::Rng::with_seed(11),
-        ["\"", ",", ";", "\n", "\r", ".", "-", "é", "0", "1e308", "NaN", "'", " ", "%", "[", "{"],
-    );
+fn no_fuzzed_sheet_crashes_a_skill() {
     let header = "plot,trail,species,dbh,height,type,severity,acres,slope,ash,phase,baf,cost,count\n";
-    for _ in 0..150 {
-        let mut sheet = header.to_owned() + &"1,a,PSME,12.5,80,bridge,3,10,35,white,active,20,100,1\n".repeat(3);
-        for _ in 0..random.usize(1..12) {
-            let at = sheet.floor_char_boundary(random.usize(..sheet.len()));
-            sheet.replace_range(
-                at..sheet.ceil_char_boundary(at + random.usize(..4)),
-                pieces[random.usize(..pieces.len())],
-            );
-        }
-        let desk = Desk::new().with("s.csv", &sheet);
+    let good = header.to_owned() + &"1,a,PSME,12.5,80,bridge,3,10,35,white,active,20,100,1\n".repeat(3);
+    errandry_fuzz::texts(&[&good, &good.replace(',', ";").replace('.', ",")], 150, |sheet| {
+        let desk = Desk::new().with("s.csv", sheet);
         for skill in [
             "volume-estimation",
             "csv-insight",
@@ -196,7 +185,7 @@ fn no_mangled_sheet_crashes_a_skill() {
                 );
             }
         }
-    }
+    });
 }
 
 #[test]

@@ -71,8 +71,8 @@ impl Fleet {
 
     pub async fn queue_backlog(&mut self, tasks: u32) -> Result<()> {
         let names = self.add("backlog", tasks.div_ceil(TASKS_A_QUEUE)).await?;
-        let submit = async |(number, name): (u32, &String)| {
-            let task = NewTask { to: Some(name.clone()), input: payload(0, number.into()), ..NewTask::default() };
+        let submit = async |(_, name): (u32, &String)| {
+            let task = NewTask { to: Some(name.clone()), input: payload(), ..NewTask::default() };
             self.operator.submit(task).await.map(drop)
         };
         let tasks = stream::iter((0..tasks).zip(names.iter().cycle()));

@@ -63,11 +63,10 @@ pub async fn measure(fleet: &mut Fleet, plan: &Plan) -> Result<Figures> {
         pair.pass(plan.old_messages).await?;
         after_backlog = Some(milliseconds(pair.time_inbox(plan.time).await?));
     }
-    let wake = median(301, plan.time, async |number| pair.time_wake(number).await).await?;
+    let wake = median(301, plan.time, async || pair.time_wake().await).await?;
     let rate = pair.measure_rate(plan).await?;
     let team = fleet.add_team(plan.team).await?;
-    let broadcast =
-        median(21, plan.time, async |number| time_broadcast(&pair.sender, &team, plan.team, number).await).await?;
+    let broadcast = median(21, plan.time, async || time_broadcast(&pair.sender, &team, plan.team).await).await?;
     Ok(Figures {
         seconds: rate.seconds,
         messages: rate.round_trips,
@@ -90,7 +89,7 @@ impl Pair {
     }
 
     async fn send_many(&self, count: u32) -> Result<()> {
-        let send = async |number: u32| self.send(payload(0, number.into())).await.map(drop);
+        let send = async |_| self.send(payload()).await.map(drop);
         stream::iter(0..count).map(send).buffer_unordered(SETUP_CALLS).try_collect().await
     }
 
@@ -117,7 +116,7 @@ impl Pair {
 
     async fn time_inbox(&self, time: Duration) -> Result<Duration> {
         self.send_many(UNREAD).await?;
-        let read = async |_| {
+        let read = async || {
             let started = Instant::now();
             ensure!(self.look(Duration::ZERO).await?.len() == UNREAD as usize, "the inbox is not what was sent to it");
             Ok(started.elapsed())
@@ -126,12 +125,12 @@ impl Pair {
         self.acknowledge(&self.look(Duration::ZERO).await?).await.map(|()| median)
     }
 
-    async fn time_wake(&self, number: u32) -> Result<Duration> {
+    async fn time_wake(&self) -> Result<Duration> {
         let read = async { anyhow::Ok((self.look(ANSWER_TIME).await?, Instant::now())) };
         let send = async {
             sleep(SETTLE_TIME).await;
             let sent = Instant::now();
-            Ok((self.send(payload(0, number.into())).await?.id, sent))
+            Ok((self.send(payload()).await?.id, sent))
         };
         let ((mail, arrived), (id, sent)) = tokio::try_join!(read, send)?;
         ensure!(mail.iter().map(|message| &message.id).eq([&id]), "message {id} did not reach its waiting reader");
@@ -144,9 +143,9 @@ impl Pair {
         let hasty = Self { sender: self.sender.clone().with_patience(Duration::ZERO), ..self.clone() };
         let (shared, mut seen) = (Arc::new((hasty, AtomicUsize::new(0))), HashSet::new());
         let sending = Arc::clone(&shared);
-        let send = move |payload| {
+        let send = move |text: String| {
             let shared = Arc::clone(&sending);
-            async move { shared.0.send(payload).await.map(|_| _ = shared.1.fetch_add(1, Ordering::Relaxed)) }
+            async move { shared.0.send(text.as_str().into()).await.map(|_| _ = shared.1.fetch_add(1, Ordering::Relaxed)) }
         };
         let last = Json::from("the last");
         let write = async {
@@ -171,10 +170,9 @@ impl Pair {
     }
 }
 
-async fn time_broadcast(operator: &Client, team: &str, size: u16, number: u32) -> Result<Duration> {
+async fn time_broadcast(operator: &Client, team: &str, size: u16) -> Result<Duration> {
     let (to, team, started) = (Some(BROADCAST.into()), Some(team.into()), Instant::now());
-    let sent =
-        operator.send(NewMessage { to, team, payload: payload(0, number.into()), ..NewMessage::default() }).await;
+    let sent = operator.send(NewMessage { to, team, payload: payload(), ..NewMessage::default() }).await;
     ensure!(
         sent.context("a broadcast failed")?.recipients == u32::from(size),
         "a broadcast did not reach the whole team"

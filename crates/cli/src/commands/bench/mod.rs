@@ -6,12 +6,12 @@ mod load;
 mod mail;
 mod protocols;
 mod report;
-mod usage;
 mod wake;
 
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use errandry_load::usage;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::time::{Instant, sleep};
 

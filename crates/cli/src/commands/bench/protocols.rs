@@ -1,11 +1,11 @@
 //! `--protocols`: A2A and MCP beside REST, the time that the hub adds to a remote agent, and the memory of streams.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use axum::routing::{get, post};
-use errandry_client::api::{Endpoint, Json, NewTask, Protocol};
+use errandry_client::api::{Endpoint, NewTask, Protocol};
+use errandry_load::{Dialect, Line, usage};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -15,12 +15,11 @@ use uuid::Uuid;
 
 use super::fleet::{Fleet, SETUP_CALLS};
 use super::load::{self, ANSWER_TIME, median, milliseconds, payload};
-use super::usage;
 use crate::terminal::Fields;
 
 /// The protocols take turns this often, so that a machine whose speed drifts favours none.
 const ROUNDS: u32 = 3;
-const MCP_REVISION: &str = "2026-07-28";
+const REMOTE: &str = "/agents/echo/";
 
 pub struct Plan {
     pub concurrency: u16,
@@ -43,33 +42,22 @@ pub struct Figures {
     streams_memory_mb: Option<f64>,
 }
 
-/// Calls one agent's base URL.
-#[derive(Clone)]
-struct Line {
-    http: reqwest::Client,
-    base: Arc<str>,
-    token: Arc<str>,
-}
-
 pub async fn measure(fleet: &mut Fleet, plan: &Plan) -> Result<Figures> {
-    let (sleeper, token) = fleet.add_sleeper().await?;
-    let (http, hub) =
-        (reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?, fleet.operator.url().to_owned());
-    let line = |base: String| Line { http: http.clone(), base: base.into(), token: token.as_str().into() };
+    let ((sleeper, token), hub) = (fleet.add_sleeper().await?, fleet.operator.url().to_owned());
+    let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
     let mut figures = Figures { streams: plan.streams, ..Figures::default() };
 
     // This comes first, since memory that the load has used is not given back.
-    let quiet = line(format!("{hub}/agents/{sleeper}/"));
-    let streams: Vec<_> =
-        stream::iter(0..plan.streams).map(|_| quiet.open_stream()).buffer_unordered(SETUP_CALLS).try_collect().await?;
+    let open = |_| open_stream(http.post(format!("{hub}/agents/{sleeper}/")).bearer_auth(&token));
+    let streams: Vec<_> = stream::iter(0..plan.streams).map(open).buffer_unordered(SETUP_CALLS).try_collect().await?;
     figures.streams_memory_mb = plan.hub.and_then(usage::resident_mb);
     drop(streams);
 
     let (url, serving) = start_remote().await?;
-    let endpoint = Endpoint::new(Protocol::A2a, &url);
-    let (remote, direct) = (fleet.add_remote(endpoint).await?, line(url));
-    let timed = async |number: u32, through_hub: bool| {
-        let (input, started) = (payload(0, number.into()), Instant::now());
+    let endpoint = Endpoint::new(Protocol::A2a, &format!("{url}{REMOTE}"));
+    let (remote, direct) = (fleet.add_remote(endpoint).await?, Line::new(&url));
+    let timed = async |through_hub: bool| {
+        let (input, started) = (payload(), Instant::now());
         if through_hub {
             let task = NewTask { to: Some(remote.clone()), input: input.clone(), ..NewTask::default() };
             ensure!(
@@ -77,24 +65,22 @@ pub async fn measure(fleet: &mut Fleet, plan: &Plan) -> Result<Figures> {
                 "the remote agent's answer was lost"
             );
         } else {
-            direct.clone().send_message(input).await?;
+            Dialect::A2a.echo(direct.clone(), "echo", errandry_load::payload()).await?;
         }
         Ok(started.elapsed())
     };
-    figures.remote_direct_p50_ms =
-        milliseconds(median(1001, plan.time, async |number| timed(number, false).await).await?);
-    figures.remote_through_hub_p50_ms =
-        milliseconds(median(1001, plan.time, async |number| timed(number, true).await).await?);
+    figures.remote_direct_p50_ms = milliseconds(median(1001, plan.time, async || timed(false).await).await?);
+    figures.remote_through_hub_p50_ms = milliseconds(median(1001, plan.time, async || timed(true).await).await?);
     serving.abort();
 
     let echo = fleet.start_echo(plan.concurrency).await?;
-    let (agent, caller) = (line(format!("{hub}/agents/{echo}/")), fleet.operator.clone().with_token(&token)?);
-    let (concurrency, time) = (plan.concurrency, plan.time / ROUNDS);
+    let (line, concurrency, time) = (Line::new(&hub).with_token(&token), plan.concurrency, plan.time / ROUNDS);
+    let run = |dialect: Dialect| {
+        let (line, echo) = (line.clone(), echo.clone());
+        load::run(concurrency, time, move |text| dialect.echo(line.clone(), echo.clone(), text))
+    };
     for _ in 0..ROUNDS {
-        let (a2a, mcp) = (agent.clone(), agent.clone());
-        let rest = load::of_tasks(&caller, echo.clone(), concurrency, time).await?;
-        let a2a = load::run(concurrency, time, move |input| a2a.clone().send_message(input)).await?;
-        let mcp = load::run(concurrency, time, move |input| mcp.clone().call_tool(input)).await?;
+        let (rest, a2a, mcp) = (run(Dialect::Rest).await?, run(Dialect::A2a).await?, run(Dialect::Mcp).await?);
         for (rate, measured) in [
             (&mut figures.rest_per_second, rest),
             (&mut figures.a2a_per_second, a2a),
@@ -108,80 +94,35 @@ pub async fn measure(fleet: &mut Fleet, plan: &Plan) -> Result<Figures> {
     Ok(figures)
 }
 
-impl Line {
-    fn post(&self, route: &str, method: &str, params: &Value) -> reqwest::RequestBuilder {
-        let request = self.http.post(format!("{}{route}", self.base)).bearer_auth(&self.token);
-        request.json(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
-    }
-
-    fn message(&self, method: &str, text: &str) -> reqwest::RequestBuilder {
-        let message = json!({"messageId": Uuid::now_v7(), "role": "ROLE_USER", "parts": [{"text": text}]});
-        self.post("", method, &json!({"message": message})).header("a2a-version", "1.0")
-    }
-
-    async fn send_message(self, input: Json) -> Result<()> {
-        let text = input.as_string().unwrap_or_default();
-        let reply: Value = self.message("SendMessage", &text).timeout(ANSWER_TIME).send().await?.json().await?;
+/// Returns once the first event has come.
+async fn open_stream(request: reqwest::RequestBuilder) -> Result<reqwest::Response> {
+    let message = json!({"messageId": Uuid::now_v7(), "role": "ROLE_USER", "parts": [{"text": "wait"}]});
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "SendStreamingMessage", "params": {"message": message}});
+    let opening = async {
+        let mut response = request.header("a2a-version", "1.0").json(&call).send().await?;
+        let first = response.chunk().await?.unwrap_or_default();
         ensure!(
-            reply["result"]["task"]["artifacts"][0]["parts"][0]["text"] == text,
-            "SendMessage did not echo: {:.300}",
-            reply.to_string()
+            String::from_utf8_lossy(&first).contains("TASK_STATE_SUBMITTED"),
+            "a stream did not start with its task"
         );
-        Ok(())
-    }
-
-    async fn call_tool(self, input: Json) -> Result<()> {
-        let text = input.as_string().unwrap_or_default();
-        let meta = json!({"io.modelcontextprotocol/protocolVersion": MCP_REVISION, "io.modelcontextprotocol/clientCapabilities": {}});
-        let request =
-            self.post("mcp", "tools/call", &json!({"name": "ask", "arguments": {"input": text}, "_meta": meta}));
-        let request = request
-            .header("mcp-protocol-version", MCP_REVISION)
-            .header("mcp-method", "tools/call")
-            .header("mcp-name", "ask");
-        let body = request
-            .header("accept", "application/json, text/event-stream")
-            .timeout(ANSWER_TIME)
-            .send()
-            .await?
-            .text()
-            .await?;
-        // A slow call's reply is a stream.
-        let last = body.lines().rev().find_map(|line| line.strip_prefix("data:")).unwrap_or(&body);
-        ensure!(
-            serde_json::from_str::<Value>(last)?["result"]["content"][0]["text"] == text,
-            "tools/call did not echo: {body:.300}"
-        );
-        Ok(())
-    }
-
-    /// Returns once the first event has come.
-    async fn open_stream(&self) -> Result<reqwest::Response> {
-        let opening = async {
-            let mut response = self.message("SendStreamingMessage", "wait").send().await?;
-            let first = response.chunk().await?.unwrap_or_default();
-            ensure!(
-                String::from_utf8_lossy(&first).contains("TASK_STATE_SUBMITTED"),
-                "a stream did not start with its task"
-            );
-            Ok(response)
-        };
-        tokio::time::timeout(ANSWER_TIME, opening).await.context("a stream did not open; see `ulimit -n`")?
-    }
+        Ok(response)
+    };
+    tokio::time::timeout(ANSWER_TIME, opening).await.context("a stream did not open; see `ulimit -n`")?
 }
 
 /// An A2A agent on loopback that echoes at once.
 async fn start_remote() -> Result<(String, tokio::task::JoinHandle<std::io::Result<()>>)> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
-    let url = format!("http://{}/", listener.local_addr()?);
-    let card = json!({"name": "echo", "supportedInterfaces": [{"url": url, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}]});
+    let url = format!("http://{}", listener.local_addr()?);
+    let card = json!({"name": "echo", "supportedInterfaces": [{"url": format!("{url}{REMOTE}"), "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}]});
     let echo = async |axum::Json(request): axum::Json<Value>| {
         let artifact = json!({"artifactId": "a", "parts": request["params"]["message"]["parts"]});
         let task = json!({"id": Uuid::now_v7(), "contextId": "c", "status": {"state": "TASK_STATE_COMPLETED"}, "artifacts": [artifact]});
         axum::Json(json!({"jsonrpc": "2.0", "id": request["id"], "result": {"task": task}}))
     };
-    let router =
-        axum::Router::new().route("/", post(echo)).route("/.well-known/agent-card.json", get(axum::Json(card)));
+    let router = axum::Router::new()
+        .route(REMOTE, post(echo))
+        .route(&format!("{REMOTE}.well-known/agent-card.json"), get(axum::Json(card)));
     Ok((url, tokio::spawn(axum::serve(listener, router).into_future())))
 }
 

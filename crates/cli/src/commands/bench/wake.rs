@@ -15,7 +15,8 @@ const SETTLE_TIME: Duration = Duration::from_millis(30);
 
 /// Takes samples for about `time` at most. `worker` is `agent`'s client of the other hub.
 pub async fn median(caller: &Client, worker: &Client, agent: &str, time: Duration) -> Result<Duration> {
-    load::median(101, time, async |number| sample(caller, worker, agent, number).await).await
+    let taken = std::cell::Cell::new(0);
+    load::median(101, time, async || sample(caller, worker, agent, taken.replace(taken.get() + 1)).await).await
 }
 
 async fn sample(caller: &Client, worker: &Client, agent: &str, number: u32) -> Result<Duration> {
@@ -26,7 +27,7 @@ async fn sample(caller: &Client, worker: &Client, agent: &str, number: u32) -> R
     let submit = async {
         // An uneven pause keeps the samples from falling into step with a hub's polling.
         sleep(SETTLE_TIME + Duration::from_millis((number * 7 % 16).into())).await;
-        let task = NewTask { to: Some(agent.into()), input: payload(0, number.into()), ..NewTask::default() };
+        let task = NewTask { to: Some(agent.into()), input: payload(), ..NewTask::default() };
         let sent = Instant::now();
         Ok((caller.submit(task).await?.id, sent))
     };

@@ -183,4 +183,17 @@ mod tests {
             assert_eq!(super::segments_meet(a, b), shared, "{a} {b}");
         }
     }
+
+    #[test]
+    fn a_fuzzed_pattern_overlaps_itself_and_the_whole_and_others_both_ways() {
+        let good = ["src/**/*.rs", "{src,docs}/a?.{rs,md}", "app/[a-c]/[!x]*", "/shop/src/../a", r"C:\shop\a.rs", "."];
+        let others: Vec<_> = good.iter().flat_map(|text| Pattern::parse(text, "/shop").unwrap()).collect();
+        errandry_fuzz::texts(&good, 2000, |text| {
+            for pattern in Pattern::parse(text, "/shop").unwrap_or_default() {
+                assert!(pattern.overlaps(&pattern));
+                assert!(pattern.as_str().starts_with('/') || pattern.overlaps(others.last().unwrap()));
+                assert!(others.iter().all(|other| pattern.overlaps(other) == other.overlaps(&pattern)));
+            }
+        });
+    }
 }

@@ -1,0 +1,76 @@
+//! Installs pinned Python and Node packages into the target folder.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+const OLDEST_NODE: u32 = 22;
+const NODE_PACKAGE: &str = "nodejs=22.22.3";
+
+/// One virtual environment for each list of pinned packages, under the list's name.
+pub fn python(list: &Path, tools: &Path) -> Result<()> {
+    let home = tools.join(list.file_stem().unwrap_or_default());
+    unless_current(&home, &fs::read(list)?, || {
+        run(Command::new("python3").args(["-m", "venv"]).arg(&home))?;
+        // Few of the modules are ever imported, so compiling all beforehand would take most of the time.
+        let options = ["install", "--quiet", "--disable-pip-version-check", "--no-deps", "--no-compile", "-r"];
+        run(Command::new(home.join("bin/pip")).args(options).arg(list))
+    })
+}
+
+/// Installs the npm packages, and returns the Node that is to run them.
+pub fn node(source: &Path, tools: &Path) -> Result<PathBuf> {
+    let mut path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    let mut node = PathBuf::from("node");
+    if node_version().is_none_or(|major| major < OLDEST_NODE) {
+        let home = tools.join("nodejs");
+        let options = ["create", "--quiet", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"];
+        let install = || run(Command::new("micromamba").args(options).arg(&home).arg(NODE_PACKAGE));
+        unless_current(&home, NODE_PACKAGE.as_bytes(), install)
+            .with_context(|| format!("install Node {OLDEST_NODE} or newer, or micromamba, which can fetch it"))?;
+        path.insert(0, home.join("bin"));
+        node = home.join("bin/node");
+    }
+    packages(source, &tools.join("node"), &path).map(|()| node)
+}
+
+/// Installs what the lock file in `source` pins. `path` replaces the `PATH`, unless it is empty.
+pub fn packages(source: &Path, home: &Path, path: &[PathBuf]) -> Result<()> {
+    let path = if path.is_empty() { env::var_os("PATH").unwrap_or_default() } else { env::join_paths(path)? };
+    unless_current(home, &fs::read(source.join("package-lock.json"))?, || {
+        fs::create_dir_all(home)?;
+        for name in ["package.json", "package-lock.json"] {
+            fs::copy(source.join(name), home.join(name))?;
+        }
+        let options = ["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"];
+        run(Command::new("npm").args(options).env("PATH", &path).current_dir(home))
+    })
+}
+
+fn node_version() -> Option<u32> {
+    let printed = String::from_utf8(Command::new("node").arg("--version").output().ok()?.stdout).ok()?;
+    printed.strip_prefix('v')?.split('.').next()?.parse().ok()
+}
+
+/// Installs into `home` afresh, unless an earlier run finished doing so there from the same `pins`.
+fn unless_current(home: &Path, pins: &[u8], install: impl FnOnce() -> Result<()>) -> Result<()> {
+    // These installations hold their own paths, so one that was moved is out of date too.
+    let (stamp, wanted) = (home.join("installed-from"), [home.as_os_str().as_encoded_bytes(), pins].concat());
+    if fs::read(&stamp).is_ok_and(|found| found == wanted) {
+        return Ok(());
+    }
+    eprintln!("  Installing {}", home.display());
+    if home.exists() {
+        fs::remove_dir_all(home)?;
+    }
+    install()?;
+    Ok(fs::write(stamp, wanted)?)
+}
+
+pub fn run(command: &mut Command) -> Result<()> {
+    let program = command.get_program().display().to_string();
+    ensure!(command.status().with_context(|| format!("cannot run {program}"))?.success(), "{program} failed");
+    Ok(())
+}
