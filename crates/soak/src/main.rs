@@ -74,7 +74,8 @@ impl Plan {
             retention::check(&self.errandry, folder, brief).await.context("retention")?;
         }
         if has(Part::Overload) {
-            overload::check(&self.errandry, folder, brief).await.context("overload")?;
+            // The line of waiting writes takes some seconds to reach its length.
+            overload::check(&self.errandry, folder, brief.max(Duration::from_secs(18))).await.context("overload")?;
         }
         let databases = [(Part::Sqlite, Database::Sqlite), (Part::Postgres, Database::Postgres)];
         let databases: Vec<_> = databases.into_iter().filter(|(part, _)| has(*part)).map(|(_, it)| it).collect();

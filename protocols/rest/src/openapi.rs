@@ -27,6 +27,9 @@ pub fn document(paths: utoipa::openapi::OpenApi) -> String {
             operation.responses.responses.insert("default".into(), refusal.clone().into());
         }
     }
+    let text = document.to_json().expect("the document has only string keys");
     // utoipa writes an optional value as one of null and that value, which forbids null where the value may be any JSON.
-    document.to_json().expect("the document has only string keys").replace(r#""oneOf":"#, r#""anyOf":"#)
+    let text = text.replace(r#""oneOf":"#, r#""anyOf":"#);
+    // A parameter with no value counts as left out.
+    text.replace(r#""in":"query""#, r#""in":"query","allowEmptyValue":true"#)
 }
