@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 use errandry_client::Client;
-use errandry_client::api::{AgentUpdate, NewToken};
 use errandry_load::amqp::Requester;
-use errandry_load::{Dialect, Line};
+use errandry_load::{Dialect, Line, add_agent};
 use errandry_services::{Hub, Postgres, RabbitMq, until};
 use lapin::Connection;
 
@@ -18,12 +17,6 @@ pub fn start(stage: &mut Stage, programs: &Programs, flags: &[&str]) -> Result<C
     stage.keep(hub);
     stage.line = Some(Line::new(&url).with_token(&token));
     Ok(Client::new(&url)?.with_token(&token)?)
-}
-
-/// Returns its token.
-pub async fn add_agent(operator: &Client, name: &str) -> Result<String> {
-    operator.put_agent(name, &AgentUpdate::default()).await?;
-    Ok(operator.create_token(name, &NewToken::default()).await?.token.unwrap_or_default())
 }
 
 pub async fn add_worker(stage: &mut Stage, operator: &Client, name: &str) -> Result<()> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use errandry_client::Client;
 use errandry_client::api::{NewBranch, NewFanout, NewTask, TaskState};
-use errandry_load::{Dialect, Line, median, payload};
+use errandry_load::{Dialect, Line, add_agent, median, payload};
 use errandry_services::until_within;
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -88,7 +88,7 @@ impl Site {
     /// Each agent holds a claim open, as an idle worker does.
     async fn crowd(&self, agents: u32) -> Result<JoinSet<()>> {
         eprintln!("adding {agents} agents");
-        let add = async |number: u32| hub::add_agent(&self.operator, &format!("idle-{number}")).await;
+        let add = async |number: u32| add_agent(&self.operator, &format!("idle-{number}")).await;
         let (tokens, mut waiting): (Vec<_>, _) =
             (stream::iter(0..agents).map(add).buffered(SETUP_CALLS).try_collect().await?, JoinSet::new());
         for line in tokens.iter().map(|token| Line::new(self.operator.url()).with_token(token)) {
@@ -106,7 +106,7 @@ impl Site {
 
     async fn queue(&self, tasks: u32) -> Result<()> {
         eprintln!("queueing {tasks} tasks");
-        hub::add_agent(&self.operator, OTHER).await?;
+        add_agent(&self.operator, OTHER).await?;
         let Some(line) = &self.stage.line else { return Ok(()) };
         let submit = async |_| {
             let task = format!(r#"{{"to":"{OTHER}","key":"{}","input":"{}"}}"#, uuid::Uuid::now_v7(), payload());

@@ -27,7 +27,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("worker", &["api"]),
     ("telemetry", &["api"]),
     ("api", &[]),
-    ("load", &["amqp"]),
+    ("load", &["amqp", "client"]),
     ("bench", &["client", "load", "services"]),
     ("soak", &["client", "load", "services"]),
     ("services", &[]),

@@ -84,7 +84,7 @@ struct Shared {
     observer: Arc<Observer>,
     presence: Presence,
     throttle: DefaultKeyedRateLimiter<Name>,
-    new_work: shedding::Line,
+    new_work: shedding::NewWork,
     stopping: CancellationToken,
     started_at: Time,
     /// Tells this hub from the others on its database.

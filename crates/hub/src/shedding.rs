@@ -14,11 +14,11 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3);
 /// With fewer waiting, a long wait was a stall that is over, and refusing them would spare the store nothing.
 const CROWD: usize = 128;
 
-/// The new work that waits for the store. Each [`Place`] holds a reference, and so is counted.
+/// The new work that waits for the store. Each [`Ticket`] holds a reference, and so is counted.
 #[derive(Default)]
-pub(crate) struct Line(Arc<()>);
+pub(crate) struct NewWork(Arc<()>);
 
-pub(crate) struct Place {
+pub(crate) struct Ticket {
     line: Arc<()>,
     since: Instant,
 }
@@ -36,13 +36,13 @@ fn overloaded(detail: String) -> Problem {
     Problem::new(code::OVERLOADED, detail).suggest("send it again shortly").retry_after(1.0)
 }
 
-impl Line {
-    pub fn join(&self) -> Place {
-        Place { line: Arc::clone(&self.0), since: Instant::now() }
+impl NewWork {
+    pub fn join(&self) -> Ticket {
+        Ticket { line: Arc::clone(&self.0), since: Instant::now() }
     }
 }
 
-impl Place {
+impl Ticket {
     /// Its turn has come. Refuses if that is too late.
     pub fn leave(self) -> Result<(), Problem> {
         if Arc::strong_count(&self.line) > CROWD && self.since.elapsed() > LONGEST_WAIT {
@@ -58,12 +58,12 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn only_a_long_wait_in_a_long_line_is_refused() {
-        let line = Line::default();
-        let mut places: Vec<_> = (0..CROWD + 11).map(|_| line.join()).collect();
-        assert!(places.remove(0).leave().is_ok());
+        let line = NewWork::default();
+        let mut tickets: Vec<_> = (0..CROWD + 11).map(|_| line.join()).collect();
+        assert!(tickets.remove(0).leave().is_ok());
         tokio::time::advance(2 * LONGEST_WAIT).await;
         assert!(line.join().leave().is_ok());
-        let refusals: Vec<_> = places.into_iter().filter_map(|place| place.leave().err()).collect();
+        let refusals: Vec<_> = tickets.into_iter().filter_map(|ticket| ticket.leave().err()).collect();
         assert_eq!((refusals.len(), refusals[0].status), (11, 429));
     }
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use errandry_client::Client;
-use errandry_client::api::{AgentUpdate, Amount, Endpoint, NewToken, Protocol, ResourceUpdate};
+use errandry_client::api::{AgentUpdate, Amount, Endpoint, Protocol, ResourceUpdate};
+use errandry_load::add_agent;
 use errandry_services::{Hub, Postgres, RabbitMq, url_at};
 use rusqlite::{Connection, OpenFlags};
 
@@ -59,12 +60,6 @@ pub fn query(hub: &Hub, sql: &str) -> Result<u32> {
     Ok(database.query_row(sql, [], |row| row.get(0))?)
 }
 
-/// Adds the agent, and returns its token.
-pub async fn token(operator: &Client, name: &str) -> Result<String> {
-    operator.put_agent(name, &AgentUpdate::default()).await?;
-    Ok(operator.create_token(name, &NewToken::default()).await?.token.unwrap_or_default())
-}
-
 impl Site {
     pub async fn start(
         errandry: &Path,
@@ -97,7 +92,7 @@ impl Site {
     /// The worker must be online, since a remote agent is checked when it is added.
     pub async fn furnish(&self) -> Result<()> {
         let file = self.folder.join("relay.token");
-        fs::write(&file, token(&self.operator, RELAY).await?)?;
+        fs::write(&file, add_agent(&self.operator, RELAY).await?)?;
         for (name, protocol) in RELAYS {
             let endpoint = Endpoint::new(protocol, &format!("{}/agents/{WORKER}/", self.fronts[0].url()));
             let endpoint = Endpoint { token_file: Some(file.display().to_string()), idempotent: true, ..endpoint };
@@ -115,6 +110,6 @@ impl Site {
 
     /// A new agent, behind the proxies.
     pub async fn client(&self, name: &str, place: usize) -> Result<Client> {
-        Ok(Client::new(&self.urls(place))?.with_token(&token(&self.operator, name).await?)?)
+        Ok(Client::new(&self.urls(place))?.with_token(&add_agent(&self.operator, name).await?)?)
     }
 }

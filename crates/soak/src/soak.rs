@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use errandry_client::api::{InboxQuery, TaskState};
+use errandry_load::add_agent;
 use errandry_services::{RabbitMq, Server, until, until_within};
 use fastrand::Rng;
 use futures_util::future::try_join_all;
@@ -16,7 +17,7 @@ use crate::check::{Verdict, check};
 use crate::clients::{BROKER_AGENT, Clients, READER};
 use crate::faults::Series;
 use crate::history::{History, Told};
-use crate::site::{Database, Servers, Site, WORKER, token};
+use crate::site::{Database, Servers, Site, WORKER};
 use crate::{Plan, audit, worker};
 
 const WORKERS: usize = 3;
@@ -72,7 +73,7 @@ impl Run {
     ) -> Result<Self> {
         let (site, servers) = Site::start(errandry, folder, database, broker).await?;
         let (operator, history) = (&site.operator, Arc::default());
-        let worker_token = token(operator, WORKER).await?;
+        let worker_token = add_agent(operator, WORKER).await?;
         let workers = (0..WORKERS).map(|place| start_worker(&site, &worker_token, place)).collect::<Result<_>>()?;
         until("the hub is connected", async || Ok(operator.status().await?.broker.is_some_and(|it| it.connected)))
             .await?;

@@ -9,11 +9,9 @@ use anyhow::{Context, Result, ensure};
 use errandry_client::Client;
 use errandry_client::api::{ClaimRequest, NewLease, NewMessage, NewTask, TaskResult};
 use errandry_client::worker::Link;
-use errandry_load::{Dialect, Line};
+use errandry_load::{Dialect, Line, add_agent};
 use errandry_services::{Hub, until};
 use futures_util::future::try_join_all;
-
-use crate::site::token;
 
 const MARK: &str = "mark:";
 const CALLERS: usize = 8;
@@ -30,8 +28,12 @@ pub async fn check(errandry: &Path, folder: &Path) -> Result<()> {
     let mut hub = Hub::start_under(&strace, errandry, &folder.join("sync"), &[])?;
     let secret = hub.operator_token()?;
     let (operator, line) = (Client::new(&hub.url())?.with_token(&secret)?, Line::new(&hub.url()).with_token(&secret));
-    token(&operator, "idle").await?;
-    try_join_all((0..CALLERS).map(|caller| exercise(&operator, &line, caller))).await?;
+    add_agent(&operator, "idle").await?;
+    let mut agents = Vec::new();
+    for caller in 0..CALLERS {
+        agents.push(Client::new(operator.url())?.with_token(&add_agent(&operator, &name(caller)).await?)?);
+    }
+    try_join_all(agents.iter().enumerate().map(|(caller, agent)| exercise(agent, &line, caller))).await?;
     hub.crash()?;
     until("the trace is whole", async || Ok(std::fs::read_to_string(&trace)?.contains("killed by SIGKILL"))).await?;
 
@@ -42,9 +44,12 @@ pub async fn check(errandry: &Path, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-async fn exercise(operator: &Client, line: &Line, caller: usize) -> Result<()> {
-    let name = format!("agent{caller}");
-    let agent = Client::new(operator.url())?.with_token(&token(operator, &name).await?)?;
+fn name(caller: usize) -> String {
+    format!("agent{caller}")
+}
+
+async fn exercise(agent: &Client, line: &Line, caller: usize) -> Result<()> {
+    let name = name(caller);
     for (round, dialect) in DIALECTS.into_iter().cycle().take(ROUNDS).enumerate() {
         let mark = |what| format!("{MARK}{what}-{caller}-{round};");
         let working = async {

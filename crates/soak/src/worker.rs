@@ -7,10 +7,11 @@ use std::time::Duration;
 use anyhow::Result;
 use errandry_client::Client;
 use errandry_client::worker::{Claim, Fault, Outcome, Worker};
+use errandry_load::add_agent;
 use errandry_services::{Hub, Server, Signal};
 
 use crate::history::{Answer, ask_within};
-use crate::site::{WORKER, token};
+use crate::site::WORKER;
 
 const READY: &str = "working";
 const SLOTS: usize = 256;
@@ -53,7 +54,7 @@ pub fn start(urls: &str, token: &str, claim: Duration, log: &Path) -> Result<Ser
 pub async fn start_for(hub: &Hub, operator: &Client) -> Result<Server> {
     start(
         &hub.url(),
-        &token(operator, WORKER).await?,
+        &add_agent(operator, WORKER).await?,
         Duration::from_secs(30),
         &hub.data().with_extension("worker.log"),
     )

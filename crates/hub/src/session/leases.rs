@@ -33,7 +33,7 @@ impl Session {
     /// Takes a lease, waiting in line for up to `wait`.
     pub async fn take_lease(&self, request: NewLease, wait: Duration) -> Result<Lease> {
         let (mut terms, deadline) = (parse::terms(request)?, Instant::now() + wait);
-        self.admit_write()?;
+        let mut ticket = Some(self.admit_write()?);
         let mut place = Place { session: self, key: None };
         if !wait.is_zero() {
             place.key = Some(terms.key.get_or_insert_with(|| uuid::Uuid::now_v7().to_string()).clone());
@@ -43,18 +43,19 @@ impl Session {
         let (terms, mut left) = (Arc::new(terms), wait);
         loop {
             let (terms, patience) = (Arc::clone(&terms), parse::length(left));
-            let answer =
-                match self.write_exempt(move |step, caller| lease::take(step, caller, &terms, patience)).await? {
-                    Outcome::Granted(view, replayed) => Ok(Lease { replayed, ..render::lease(*view) }),
-                    Outcome::Blocked { obstacles, shortages, now } if left.is_zero() => {
-                        Err(render::conflict(&obstacles, shortages, now))
-                    }
-                    Outcome::Blocked { .. } => {
-                        let woken = self.wait(&watch, deadline).await?;
-                        left = if woken { deadline.saturating_duration_since(Instant::now()) } else { Duration::ZERO };
-                        continue;
-                    }
-                };
+            let taking =
+                self.write_in_turn(ticket.take(), move |step, caller| lease::take(step, caller, &terms, patience));
+            let answer = match taking.await? {
+                Outcome::Granted(view, replayed) => Ok(Lease { replayed, ..render::lease(*view) }),
+                Outcome::Blocked { obstacles, shortages, now } if left.is_zero() => {
+                    Err(render::conflict(&obstacles, shortages, now))
+                }
+                Outcome::Blocked { .. } => {
+                    let woken = self.wait(&watch, deadline).await?;
+                    left = if woken { deadline.saturating_duration_since(Instant::now()) } else { Duration::ZERO };
+                    continue;
+                }
+            };
             place.key = None;
             return answer;
         }

@@ -111,9 +111,10 @@ impl Session {
     }
 
     /// Also refuses while the hub is busy.
-    fn admit_write(&self) -> Result<()> {
+    fn admit_write(&self) -> Result<shedding::Ticket> {
         self.admit()?;
-        shedding::admit(self.shared.store.backlog())
+        shedding::admit(self.shared.store.backlog())?;
+        Ok(self.shared.new_work.join())
     }
 
     /// A query that counts as a request.
@@ -145,12 +146,19 @@ impl Session {
     /// A command that counts as a request, and that a busy hub refuses.
     async fn write<T: Send + 'static>(
         &self,
+        rule: impl FnMut(&mut Step<'_>, &Caller) -> errandry_core::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.write_in_turn(Some(self.admit_write()?), rule).await
+    }
+
+    /// A command that is refused if it has a `ticket` and its turn comes too late.
+    async fn write_in_turn<T: Send + 'static>(
+        &self,
+        mut ticket: Option<shedding::Ticket>,
         mut rule: impl FnMut(&mut Step<'_>, &Caller) -> errandry_core::Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.admit_write()?;
         // Only a first run may be refused: before a second, the first may have been committed.
-        let mut place = Some(self.shared.new_work.join());
-        let writing = self.write_exempt(move |step, caller| match place.take().map(shedding::Place::leave) {
+        let writing = self.write_exempt(move |step, caller| match ticket.take().map(shedding::Ticket::leave) {
             Some(Err(refusal)) => Ok(Err(refusal)),
             _ => rule(step, caller).map(Ok),
         });

@@ -11,13 +11,13 @@ use std::time::Duration;
 use anyhow::Result;
 pub use broker::AGENT as BROKER_AGENT;
 use errandry_client::Client;
-use errandry_load::{Dialect, Line};
+use errandry_load::{Dialect, Line, add_agent};
 pub use mail::READER;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::history::{History, Told, digest};
-use crate::site::{RELAYS, Site, WORKER, token};
+use crate::site::{RELAYS, Site, WORKER};
 
 const PAUSE: Duration = Duration::from_millis(100);
 
@@ -54,7 +54,7 @@ impl Clients {
     pub async fn ask(&mut self, site: &Site) -> Result<()> {
         for (place, (relay, _)) in RELAYS.into_iter().enumerate() {
             let name = format!("caller{place}");
-            let (client, secret) = (site.client(&name, place).await?, token(&site.operator, &name).await?);
+            let (client, secret) = (site.client(&name, place).await?, add_agent(&site.operator, &name).await?);
             for (agent, callers) in [(WORKER, 8), (BROKER_AGENT, 1), (relay, 1)] {
                 self.repeat(callers, client.clone(), move |history, client| tasks::ask(history, client, agent));
             }

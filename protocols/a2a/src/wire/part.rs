@@ -108,7 +108,7 @@ impl Part {
             return self;
         }
         let (name, mime_type) = (self.filename.take(), self.media_type.take());
-        let mut metadata = fields(self.metadata.as_ref());
+        let mut metadata = fields(self.data.as_ref().and(self.metadata.as_ref()));
         // An object that already has the mark would be unwrapped by its reader.
         if let Some(data) = self.data.take_if(|data| !is_object(data) || metadata.contains_key(WRAPPED)) {
             metadata.insert(WRAPPED.into(), encode(&true));
