@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import Hub
+from processes import Site
 
 
 @pytest.fixture
@@ -20,3 +21,10 @@ def open_hub(tmp_path: Path) -> Iterator[Hub]:
     started = Hub(tmp_path, "--no-auth")
     yield started
     started.stop()
+
+
+@pytest.fixture
+def site(tmp_path: Path) -> Iterator[Site]:
+    made = Site(tmp_path)
+    yield made
+    made.close()

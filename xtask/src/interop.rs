@@ -9,11 +9,13 @@ use anyhow::{Context, Result};
 use cargo_metadata::MetadataCommand;
 use errandry_services::RabbitMq;
 
-use crate::cargo;
 use crate::install::{self, run};
+use crate::{cargo, wheel};
 
 /// The Python that ships in the product, or makes its data.
-const PYTHON_SOURCE: [&str; 3] = [
+const PYTHON_SOURCE: [&str; 5] = [
+    "sdk/python/errandry",
+    "bench/python_worker.py",
     "crates/agent/src/skill/call_execute.py",
     "teams/travel/data/make_tables.py",
     "teams/wildfire/data/make_sample.py",
@@ -39,8 +41,13 @@ pub fn test(arguments: &[String]) -> Result<()> {
     run(runner("ruff").args(["check", "--no-cache"]).current_dir(&root))?;
     run(runner("ruff").args(["format", "--check", "--no-cache"]).current_dir(&root))?;
     run(runner("mypy").args(["--strict", "--cache-dir=/dev/null"]).args(PYTHON_SOURCE).current_dir(&root))?;
+    // The frameworks that the examples import are in other environments.
+    let examples =
+        ["--strict", "--cache-dir=/dev/null", "--ignore-missing-imports", "--allow-subclassing-any", "examples"];
+    run(runner("mypy").args(examples).env("MYPYPATH", "sdk/python").current_dir(&root))?;
+    let wheel = wheel::build(&root, runner("maturin").get_program().as_ref(), &tools)?;
     let (mut pytest, broker) = (runner("pytest"), RabbitMq::start()?);
-    pytest.env("INTEROP_BROKER", broker.url());
+    pytest.env("INTEROP_BROKER", broker.url()).env("INTEROP_WHEEL", wheel);
     pytest.env("INTEROP_BINARY", binary).env("INTEROP_TOOLS", &tools).env("INTEROP_NODE", node);
     run(pytest.args(arguments).env("PYTHONDONTWRITEBYTECODE", "1").current_dir(suites))
 }

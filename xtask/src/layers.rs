@@ -31,6 +31,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("bench", &["client", "load", "services"]),
     ("soak", &["client", "load", "services"]),
     ("services", &[]),
+    ("compat", &[]),
     ("fuzz", &[]),
     ("xtask", &["services"]),
 ];

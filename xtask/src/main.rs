@@ -2,18 +2,21 @@
 
 mod bench;
 mod cargo;
+mod dependencies;
 mod install;
 mod interop;
 mod layers;
 mod services;
 mod soak;
+mod wheel;
 
 use anyhow::{Result, bail};
 
 const USAGE: &str = "usage:
-  cargo xtask lint                 checks the layers, the formatting and clippy
+  cargo xtask lint                 checks the layers, the dependencies and their licences, the formatting and clippy
   cargo xtask services [FILTER]    runs the tests that need PostgreSQL, PgBouncer, RabbitMQ, faketime and promtool
-  cargo xtask interop [ARGS]       runs ruff, mypy, and the protocols' official clients against a hub; ARGS go to pytest
+  cargo xtask interop [ARGS]       runs ruff, mypy, and pytest: the Python SDK, the wheel, the examples and the
+                                   protocols' official clients; ARGS go to pytest
   cargo xtask bench [--help]       compares a release build with its limit and its peers
   cargo xtask soak [--help]        runs a release build under faults and overload, and checks what its clients were told
       --debug                      uses the tests' build instead
@@ -33,6 +36,7 @@ fn main() -> Result<()> {
 
 fn lint() -> Result<()> {
     layers::check()?;
+    dependencies::check()?;
     cargo::run(&["fmt", "--all", "--check"])?;
     cargo::run(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"])?;
     // `--all-targets` leaves out those that `cargo test` does.

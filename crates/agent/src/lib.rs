@@ -17,10 +17,12 @@ mod team;
 
 pub use agent::{Agent, Host};
 pub use answer::{Answer, Referral};
+pub use errandry_sandbox::check as check_sandbox;
 pub use failure::{Failure, Halt};
 pub use folder::{Case, Config, Flaw, Folder, Level, Role, create};
 pub use job::Job;
 pub use meter::{Totals, USAGE_KEY};
+pub use model::key_variables;
 pub use skill::{NATIVE_COMMAND, Skill, run_native};
 pub use team::{Native, NativeSkill, Team};
 

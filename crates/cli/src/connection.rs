@@ -162,11 +162,15 @@ impl Connection {
             None => read_kept(&self.folder()?.address())?,
         };
         let url = url.or_else(|| (has_token && self.named_folder().is_none()).then(|| DEFAULT_URL.into()));
-        let build = |url: String| match self.ca_file() {
-            Some(ca_file) => Client::with_ca_file(&url, &ca_file),
-            None => Client::new(&url),
-        };
-        Ok(url.map(build).transpose()?)
+        url.map(|url| self.client_at(&url)).transpose()
+    }
+
+    /// A client with no token yet.
+    pub fn client_at(&self, url: &str) -> Result<Client> {
+        Ok(match self.ca_file() {
+            Some(ca_file) => Client::with_ca_file(url, &ca_file),
+            None => Client::new(url),
+        }?)
     }
 
     /// The client to go on with, and the data folder if that client calls the folder's address alone. Its tokens go to

@@ -24,7 +24,7 @@ use errandry_api::{Health, Problem};
 use errandry_core::agent::{self, TokenHash};
 use errandry_core::{Caller, Effects, Name, Time};
 pub use errandry_core::{Policy, Span};
-pub use errandry_store::{Address, Location, OpenError, Progress, TransferError, backup};
+pub use errandry_store::{Address, Location, OpenError, Progress, TransferError, backup, inspect};
 use errandry_store::{Options, Store};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 pub use outbox::{Delivery, Parcel, Push};
@@ -85,6 +85,8 @@ struct Shared {
     presence: Presence,
     throttle: DefaultKeyedRateLimiter<Name>,
     new_work: shedding::NewWork,
+    /// The operator has asked for a stop, which whoever runs the hub carries out.
+    dismissed: CancellationToken,
     stopping: CancellationToken,
     started_at: Time,
     /// Tells this hub from the others on its database.
@@ -115,6 +117,7 @@ impl Hub {
             presence: Presence::new(Arc::clone(store.wall())),
             throttle: RateLimiter::keyed(Quota::per_second(settings.requests_per_second)),
             new_work: Default::default(),
+            dismissed: CancellationToken::new(),
             stopping: CancellationToken::new(),
             started_at: store.now(),
             instance: store.poll_interval().and_then(|_| getrandom::u64().ok()).unwrap_or(0),
@@ -167,6 +170,11 @@ impl Hub {
             false => self.0.store.fault().await.map(|fault| fault.to_string()),
         };
         Health { status: if detail.is_some() { "unavailable" } else { "ok" }.into(), version: VERSION.into(), detail }
+    }
+
+    /// Returns once the operator has asked the hub to stop. It goes on serving until [`stop`](Self::stop).
+    pub async fn dismissed(&self) {
+        self.0.dismissed.cancelled().await;
     }
 
     /// Ends every wait and stream, and the timers. Requests that are under way can still commit.

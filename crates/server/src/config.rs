@@ -1,4 +1,4 @@
-//! The settings file.
+//! The hub's keys in the settings file.
 
 use std::num::{NonZeroU8, NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use errandry_hub::{Policy, Settings, Span};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use crate::ServeError;
 use crate::remotes::Pace;
+use crate::{ServeError, SettingsFile};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,6 +27,15 @@ pub(crate) struct Config {
     remotes: Remotes,
     push: Push,
     pub amqp: Amqp,
+    // The rest say what `errandry serve` brings up around the hub.
+    #[serde(rename = "agents")]
+    _agents: IgnoredAny,
+    #[serde(rename = "teams")]
+    _teams: IgnoredAny,
+    #[serde(rename = "resources")]
+    _resources: IgnoredAny,
+    #[serde(rename = "stop_seconds")]
+    _stop_seconds: IgnoredAny,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -147,31 +157,12 @@ impl<const UNIT: i64, const LEAST: i64> TryFrom<f64> for Length<UNIT, LEAST> {
 }
 
 impl Config {
-    /// The paths in the file are relative to its folder.
     pub fn load(path: &Path) -> Result<Self, ServeError> {
-        let fault = |fault: String| ServeError::Config { path: path.into(), fault };
-        let bytes = std::fs::read(path).map_err(|error| fault(error.to_string()))?;
-        let mut config = Self::parse(&bytes).map_err(fault)?;
-        if let (Some(tls), Some(folder)) = (&mut config.tls, path.parent()) {
-            *tls = Tls { cert: folder.join(&tls.cert), key: folder.join(&tls.key) };
-        }
-        config.amqp.ca_file = config.amqp.ca_file.map(|file| path.parent().unwrap_or(path).join(file));
+        let file = SettingsFile::read(path)?;
+        let (mut config, folder) = (file.parse::<Self>()?, file.folder());
+        config.tls = config.tls.map(|tls| Tls { cert: folder.join(tls.cert), key: folder.join(tls.key) });
+        config.amqp.ca_file = config.amqp.ca_file.map(|file| folder.join(file));
         Ok(config)
-    }
-
-    fn parse(bytes: &[u8]) -> Result<Self, String> {
-        // Windows PowerShell saves UTF-16, and Notepad a byte order mark.
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-        if malformed {
-            return Err("it is not UTF-8 text; save it as that".into());
-        }
-        toml::from_str(&text).map_err(|error| {
-            // The error quotes its line, and a database's or a broker's URL may hold a password.
-            let shown = error.to_string();
-            let hidden =
-                |line: &&str| ["postgres", "password", "amqp:", "amqps:"].iter().any(|word| line.contains(word));
-            shown.lines().filter(|line| !hidden(line)).collect::<Vec<_>>().join("\n")
-        })
     }
 
     pub fn settings(&self) -> Settings {
@@ -213,33 +204,47 @@ impl Config {
 mod tests {
     use super::*;
 
+    fn parse(bytes: &[u8]) -> Result<Config, String> {
+        SettingsFile::decode(Path::new("errandry.toml"), bytes)
+            .and_then(|file| file.parse())
+            .map_err(|it| it.to_string())
+    }
+
     #[test]
     fn files_as_editors_save_them_read_alike() {
         let text = "[tasks]\r\nclaim_seconds = 2\r\n[retention]\r\ndays = 0.5\r\n";
         let marked = format!("\u{feff}{text}");
         let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [text.as_bytes(), marked.as_bytes(), &utf16] {
-            let policy = Config::parse(bytes).unwrap().settings().policy;
+            let policy = parse(bytes).unwrap().settings().policy;
             assert_eq!((policy.claim, policy.retention), (Span::seconds(2), Span::seconds(43_200)));
         }
     }
 
     #[test]
     fn a_mistake_is_shown_with_its_line() {
-        let misspelt = Config::parse(b"[tasks]\nclaim_secs = 2").unwrap_err();
-        assert!(misspelt.contains("line 2") && misspelt.contains("`claim_seconds`"), "{misspelt}");
-        let negative = Config::parse(b"\n[retention]\ndays = -1").unwrap_err();
+        let misspelt = parse(b"[tasks]\nclaim_secs = 2").unwrap_err();
+        assert!(misspelt.contains("line 2") && misspelt.contains("nearest is `claim_seconds`"), "{misspelt}");
+        let negative = parse(b"\n[retention]\ndays = -1").unwrap_err();
         assert!(negative.contains("line 3") && negative.contains("between"), "{negative}");
     }
 
     #[test]
+    fn a_mistake_beside_a_secret_does_not_show_it() {
+        for line in ["databse = 'postgres://ann:hunter2@db'", "amqp = 'amqp://ann:hunter2@mq'", "token hunter2"] {
+            let fault = parse(line.as_bytes()).unwrap_err();
+            assert!(fault.contains("line 1") && !fault.contains("hunter2"), "{fault}");
+        }
+    }
+
+    #[test]
     fn the_manual_shows_the_real_defaults() {
-        let manual = include_str!("../../../docs/running.md");
+        let manual = include_str!("../../../docs/settings.md");
         let example = manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
-        let config = Config::parse(example.as_bytes()).unwrap();
+        let config = parse(example.as_bytes()).unwrap();
         assert_eq!((config.settings(), config.pace()), (Settings::default(), Config::default().pace()));
         let manual = include_str!("../../../docs/rabbitmq.md");
         let example = manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
-        assert_eq!(Config::parse(example.as_bytes()).unwrap().amqp.settings(), errandry_amqp::Settings::default());
+        assert_eq!(parse(example.as_bytes()).unwrap().amqp.settings(), errandry_amqp::Settings::default());
     }
 }

@@ -1,5 +1,6 @@
 //! Assembles a hub and serves it: settings, the data folder, TLS, authentication and the protocols' routes.
 
+mod checkup;
 mod config;
 mod connections;
 mod crowd;
@@ -13,9 +14,11 @@ mod origins;
 mod outbox;
 mod remotes;
 mod serve;
+mod settings_file;
 mod tls;
 mod transfer;
 
+pub use checkup::Checkup;
 pub use errandry_amqp::Address as BrokerAddress;
 pub use errandry_hub::Progress;
 pub use error::ServeError;
@@ -23,5 +26,6 @@ pub use expose::{Exposure, expose};
 pub use folder::{DataFolder, read_value, write_value};
 pub use log::Logging;
 pub use options::{Listening, Options};
-pub use serve::serve;
+pub use serve::Server;
+pub use settings_file::SettingsFile;
 pub use transfer::{backup, restore};

@@ -8,56 +8,93 @@ use axum::middleware;
 use errandry_amqp::Amqp;
 use errandry_api::NewToken;
 use errandry_hub::{Hub, Location, VERSION};
+use errandry_telemetry::Exporting;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
 
 use crate::gate::{self, Gate};
+use crate::log::Log;
 use crate::{DataFolder, Options, ServeError, connections, folder, outbox, read_value, remotes, tls, write_value};
 
-/// Runs a hub until SIGTERM, SIGINT or the operator stops it.
-pub async fn serve(options: Options) -> Result<(), ServeError> {
-    let _log = options.logging.start();
-    let exporting = errandry_telemetry::start("errandry", |news| tracing::warn!("{news}"));
-    let (plan, data) = (options.plan()?, &options.data);
-    let tls = plan.front.tls.as_ref().map(tls::acceptor).transpose()?;
-    let signalled = connections::stop_on_signal()?;
+/// A hub that answers requests. Its owner announces it, waits until it is dismissed, and closes it.
+pub struct Server {
+    hub: Hub,
+    url: String,
+    data: DataFolder,
+    database: String,
+    signalled: CancellationToken,
+    running: JoinHandle<()>,
+    exporting: Option<Exporting>,
+    _lock: File,
+    _log: Log,
+}
 
-    let _lock = lock(data, &plan.database).await?;
-    let (listener, address) = connections::listen(plan.front.address)?;
-    let hub = Hub::open(&plan.database, plan.settings.clone()).await?;
-    let opening = plan.amqp.clone().map(|(address, settings)| Amqp::open(hub.clone(), address, settings));
-    let amqp = match opening {
-        Some(opening) => Some(opening.await.map_err(ServeError::Bridge)?),
-        None => None,
-    };
-    let gate = Arc::new(Gate::new(hub.clone(), &plan));
-    let protocols = errandry_a2a::router(hub.clone())
-        .merge(errandry_mcp::router(hub.clone()))
-        .merge(errandry_plain::router(hub.clone()))
-        .merge(errandry_console::router(hub.clone()));
-    let router = errandry_rest::router(hub.clone(), protocols).layer(middleware::from_fn_with_state(gate, gate::admit));
+impl Server {
+    pub async fn start(options: Options) -> Result<Self, ServeError> {
+        let _log = options.logging.start();
+        let exporting = errandry_telemetry::start("errandry", |news| tracing::warn!("{news}"));
+        let (plan, data) = (options.plan()?, options.data);
+        let tls = plan.front.tls.as_ref().map(tls::acceptor).transpose()?;
+        let signalled = connections::stop_on_signal()?;
 
-    keep_operator_token(&hub, data, options.operator_token.as_deref()).await?;
-    let url = plan.front.local_url(address);
-    write_value(&data.address(), &url).map_err(ServeError::file(data.address()))?;
-    tracing::info!("errandry {VERSION} is listening on {url}, with its data in {}", plan.database);
-    if plan.no_auth {
-        tracing::warn!("authentication is off: every program on this machine is the operator");
+        let _lock = lock(&data, &plan.database).await?;
+        let (listener, address) = connections::listen(plan.front.address)?;
+        let hub = Hub::open(&plan.database, plan.settings.clone()).await?;
+        let opening = plan.amqp.clone().map(|(address, settings)| Amqp::open(hub.clone(), address, settings));
+        let amqp = match opening {
+            Some(opening) => Some(opening.await.map_err(ServeError::Bridge)?),
+            None => None,
+        };
+        let gate = Arc::new(Gate::new(hub.clone(), &plan));
+        let protocols = errandry_a2a::router(hub.clone())
+            .merge(errandry_mcp::router(hub.clone()))
+            .merge(errandry_plain::router(hub.clone()))
+            .merge(errandry_console::router(hub.clone()));
+        let router =
+            errandry_rest::router(hub.clone(), protocols).layer(middleware::from_fn_with_state(gate, gate::admit));
+        keep_operator_token(&hub, &data, options.operator_token.as_deref()).await?;
+        if plan.no_auth {
+            tracing::warn!("authentication is off: every program on this machine is the operator");
+        }
+
+        let (url, database) = (plan.front.local_url(address), plan.database.to_string());
+        let (stopping, supervising) = (hub.stopper(), remotes::supervise(hub.clone(), plan.pace));
+        tokio::spawn(stopping.clone().run_until_cancelled_owned(outbox::run(hub.clone())));
+        let bridging = amqp.map(|amqp| tokio::spawn(async move { amqp.run().await }));
+        let running = tokio::spawn(async move {
+            tokio::join!(connections::accept(listener, tls, router, &stopping), supervising);
+            if let Some(bridging) = bridging {
+                let _ = bridging.await;
+            }
+        });
+        Ok(Self { hub, url, data, database, signalled, running, exporting, _lock, _log })
     }
 
-    let (stopping, running) = (hub.stopper(), hub.clone());
-    tokio::spawn(async move {
-        signalled.cancelled().await;
-        running.stop();
-    });
-    tokio::spawn(stopping.clone().run_until_cancelled_owned(outbox::run(hub.clone())));
-    let bridging = amqp.map(|amqp| tokio::spawn(async move { amqp.run().await }));
-    tokio::join!(connections::accept(listener, tls, router, &stopping), remotes::supervise(hub.clone(), plan.pace));
-    if let Some(bridging) = bridging {
-        let _ = bridging.await;
+    /// By which commands on this machine reach it.
+    pub fn url(&self) -> &str {
+        &self.url
     }
-    hub.close().await;
-    drop(exporting);
-    tracing::info!("stopped");
-    Ok(())
+
+    /// Tells the commands that wait for a hub in its folder that it is ready.
+    pub fn announce(&self) -> Result<(), ServeError> {
+        let Self { url, data, database, .. } = self;
+        write_value(&data.address(), url).map_err(ServeError::file(data.address()))?;
+        tracing::info!("errandry {VERSION} is listening on {url}, with its data in {database}");
+        Ok(())
+    }
+
+    /// Returns on SIGTERM or SIGINT, or when the operator asks for a stop. It still serves, so that workers can finish.
+    pub async fn dismissed(&self) {
+        self.signalled.run_until_cancelled(self.hub.dismissed()).await;
+    }
+
+    pub async fn close(self) {
+        self.hub.stop();
+        let _ = self.running.await;
+        self.hub.close().await;
+        drop(self.exporting);
+        tracing::info!("stopped");
+    }
 }
 
 /// Hubs on PostgreSQL may share a folder with each other, and a hub on SQLite with none. The system releases the lock

@@ -17,7 +17,7 @@ pub use program::{faketime, promtool};
 pub use rabbitmq::{RabbitMq, VIRTUAL_HOSTS};
 pub use rustix::process::Signal;
 pub use server::{Server, allow_all_files, free_port};
-pub use sql::sql;
+pub use sql::{dump, sql};
 pub use wait::{until, until_within};
 
 pub fn is_root() -> bool {

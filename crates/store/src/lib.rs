@@ -4,6 +4,7 @@
 
 mod command;
 mod dialects;
+mod inspect;
 mod mint;
 mod postgres;
 mod sqlite;
@@ -17,6 +18,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use errandry_core::tx::Snapshot;
 use errandry_core::{Effects, Name, Policy, Result, Step, StoreError, TaskId, Time};
 
+pub use crate::inspect::inspect;
 pub use crate::postgres::Address;
 pub use crate::transfer::{Progress, TransferError, backup, restore};
 

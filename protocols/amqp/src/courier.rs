@@ -80,10 +80,11 @@ impl Parcel {
         Self { exchange, key, ..self }.header(OWN_HEADER, OWN_VALUE)
     }
 
-    /// Also routes it by its key with this ending, which is the other spelling. A queue that matches both gets it once.
-    pub fn also_as(self, ending: &str) -> Self {
-        let key = ShortString::truncated(format!("{}.{ending}", self.key));
-        self.with("BCC", AMQPValue::FieldArray(FieldArray::from(vec![AMQPValue::LongString(key.as_str().into())])))
+    /// Also routes it by its key with each ending, which are the other spellings. A queue that matches several gets it once.
+    pub fn also_as(self, endings: &[&str]) -> Self {
+        let keys = endings.iter().map(|ending| ShortString::truncated(format!("{}.{ending}", self.key)));
+        let keys: Vec<_> = keys.map(|key| AMQPValue::LongString(key.as_str().into())).collect();
+        self.with("BCC", AMQPValue::FieldArray(FieldArray::from(keys)))
     }
 
     pub fn optional(self) -> Self {

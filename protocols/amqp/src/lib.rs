@@ -24,6 +24,7 @@ pub use address::Address;
 use errandry_api::Problem;
 use errandry_hub::Hub;
 use errandry_hub::bridge::{Bridge, Broker, Terms};
+pub use link::knock;
 use parking_lot::Mutex;
 pub use topology::Topology;
 

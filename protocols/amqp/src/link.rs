@@ -46,8 +46,7 @@ impl Link {
             settings.topology.declare(&reading).await?;
             Ok(Self { reading, writing: connect("errandry writing").await?, blocked: watch::Sender::new(false) })
         };
-        let silence = |_| Broken(format!("it did not answer in {} s", CONNECT_TIME.as_secs()));
-        timeout(CONNECT_TIME, opening).await.map_err(silence)?
+        in_time(opening).await
     }
 
     /// Keeps `blocked` up to date, and returns when the connection that publishes is lost. Its consumers tell of the other.
@@ -69,6 +68,17 @@ impl Link {
         }
         Broken("the connection was closed".into())
     }
+}
+
+/// Whether the broker lets the hub in, or else why not. It declares nothing.
+pub async fn knock(address: &Address, settings: &Settings) -> Result<(), String> {
+    let knocking = async { Ok(connect(address, settings, "errandry check").await?.close(200, "".into()).await?) };
+    in_time(knocking).await.map_err(|Broken(cause)| cause)
+}
+
+async fn in_time<T>(opening: impl Future<Output = Result<T, Broken>>) -> Result<T, Broken> {
+    let silence = |_| Broken(format!("it did not answer in {} s", CONNECT_TIME.as_secs()));
+    timeout(CONNECT_TIME, opening).await.map_err(silence)?
 }
 
 pub(crate) async fn connect(address: &Address, settings: &Settings, name: &str) -> lapin::Result<Connection> {

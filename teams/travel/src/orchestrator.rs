@@ -11,6 +11,8 @@ use crate::{ATTEMPTS, places, sentence};
 
 /// For the pause between a search's attempts, and for the queue.
 const SLACK_SECONDS: f64 = 3.0;
+/// All the time that a specialist gets if it is offline or paused, and so may only be starting.
+const ABSENT_SECONDS: f64 = 10.0;
 
 pub struct Orchestrator;
 
@@ -25,12 +27,14 @@ impl Orchestrator {
 impl Native for Orchestrator {
     fn handle<'a>(&'a self, job: &'a Job<'a>) -> BoxFuture<'a, Result<Json, Halt>> {
         Box::pin(async move {
-            let trip = Trip::read(job).await?;
+            let (trip, peers) = (Trip::read(job).await?, job.peers().await?);
+            let is_there = |name| peers.iter().any(|it| it.name.eq_ignore_ascii_case(name) && it.online && !it.paused);
             let branch = |slot: Slot| {
                 Some(NewBranch {
                     name: Some(slot.platform().into()),
                     to: Some(slot.agent().into()),
                     input: Some(trip.request(job, slot)?.into()),
+                    deadline_seconds: (!is_there(slot.agent())).then_some(ABSENT_SECONDS),
                     ..NewBranch::default()
                 })
             };

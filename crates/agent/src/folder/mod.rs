@@ -130,7 +130,7 @@ fn no_config(path: &Path) -> Flaw {
         return python_only(path, "it is this folder's only definition, and errandry needs a config.yaml");
     }
     let what = if path.is_dir() { "this folder has no config.yaml" } else { "there is no such folder" };
-    Flaw::new(path, what, "Make an agent with `errandry new DIR`. For a folder of several, use `errandry team up`.")
+    Flaw::new(path, what, "Name one agent's folder, or make one with `errandry new DIR`.")
 }
 
 fn python_only(path: &Path, what: &str) -> Flaw {

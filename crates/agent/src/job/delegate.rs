@@ -85,7 +85,7 @@ impl Job<'_> {
     }
 
     /// The agents that it can delegate to: those that its config names, or for an orchestrator all that it may call.
-    pub(crate) async fn peers(&self) -> Result<Vec<Agent>, Failure> {
+    pub async fn peers(&self) -> Result<Vec<Agent>, Failure> {
         let config = &self.folder().config;
         if config.calls.is_none() && config.role != Role::Orchestrator {
             return Ok(Vec::new());

@@ -15,6 +15,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 pub(crate) use self::parameters::{from_model, shown_to_model};
 use self::provider::Provider;
+pub use self::provider::key_variables;
 use crate::{Flaw, Folder, Totals, clip};
 
 /// The pauses before the second and the third try, unless the provider names its own.

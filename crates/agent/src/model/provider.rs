@@ -62,6 +62,11 @@ const VENDORS: [Vendor; 3] = [
     },
 ];
 
+/// The variables in which the vendors' keys are looked for.
+pub fn key_variables() -> impl Iterator<Item = &'static str> {
+    VENDORS.iter().flat_map(|vendor| vendor.keys).copied()
+}
+
 pub(super) struct Provider {
     pub model: String,
     pub vendor: &'static str,

@@ -8,6 +8,7 @@ mod bench;
 mod completions;
 mod connect;
 mod demo;
+mod doctor;
 mod endpoint;
 mod events;
 mod expose;
@@ -27,6 +28,8 @@ mod task;
 mod team;
 mod token;
 mod work;
+
+use std::ffi::OsString;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
@@ -84,6 +87,7 @@ enum Command {
     Open(open::Open),
     Events(events::Events),
     Status(status::Status),
+    Doctor(doctor::Doctor),
     Stop(stop::Stop),
     Backup(backup::Backup),
     Restore(backup::Restore),
@@ -97,6 +101,15 @@ enum Command {
 }
 
 impl Cli {
+    /// Whether a command line is one that this program accepts.
+    pub fn check(arguments: &[OsString]) -> Result<()> {
+        Self::try_parse_from([&["errandry".into()], arguments].concat()).map(drop).map_err(|error| {
+            let said = error.to_string();
+            let lines: Vec<_> = said.lines().take_while(|line| !line.is_empty()).map(str::trim).collect();
+            anyhow::anyhow!("{}", lines.join(" ").trim_start_matches("error: "))
+        })
+    }
+
     pub fn run(self) -> Result<Exit> {
         let Self { command, json, connection } = self;
         match command {
@@ -123,6 +136,7 @@ impl Cli {
             Command::Open(open) => block_on(1, open.run(&connection, json)),
             Command::Events(events) => block_on(1, events.run(&connection, json)),
             Command::Status(status) => block_on(1, status.run(&connection, json)),
+            Command::Doctor(doctor) => block_on(2, doctor.run(&connection, json)),
             Command::Stop(stop) => block_on(1, stop.run(&connection)),
             Command::Backup(backup) => block_on(1, backup.run(&connection)),
             Command::Restore(restore) => block_on(1, restore.run(&connection)),
@@ -142,4 +156,72 @@ fn block_on(threads: usize, command: impl Future<Output = Result<Exit>>) -> Resu
     // A read from the terminal may still be blocked, and cannot be interrupted.
     runtime.shutdown_background();
     exit
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Command, CommandFactory};
+    use errandry_compat::{Facts, assert_kept};
+
+    use super::Cli;
+
+    fn describe(line: &str, command: &Command, facts: &mut Facts) {
+        let (mut positions, mut needed) = (1.., Vec::new());
+        for argument in command.get_arguments().filter(|argument| !argument.is_hide_set()) {
+            let position = || format!("argument {}", positions.next().unwrap_or_default());
+            let name = argument.get_long().map_or_else(position, |long| format!("--{long}"));
+            let takes_values = argument.get_action().takes_values();
+            facts.insert(format!("{line} {name}{}", if takes_values { " VALUE" } else { "" }));
+            facts.extend(argument.get_short().map(|short| format!("{line} {name} is also -{short}")));
+            let values = argument.get_possible_values().into_iter().filter(|_| takes_values);
+            facts.extend(values.map(|value| format!("{line} {name} = {}", value.get_name())));
+            needed.extend(argument.is_required_set().then_some(name));
+        }
+        facts.insert(format!("{line} needs only [{}]", needed.join(", ")));
+        for inner in command.get_subcommands().filter(|inner| !inner.is_hide_set()) {
+            describe(&format!("{line} {}", inner.get_name()), inner, facts);
+        }
+    }
+
+    #[test]
+    fn no_command_or_flag_is_lost() {
+        let mut facts = Facts::new();
+        describe("errandry", &Cli::command(), &mut facts);
+        assert_kept("cli", &facts);
+    }
+
+    /// The flags that follow `errandry` and its subcommands, up to the end of that command.
+    fn check_flags(cli: &Command, text: &str) -> Result<(), String> {
+        let mut words =
+            text.split(' ').take_while(|word| !["", "--", "|", "&&", "#", "errandry"].contains(word)).peekable();
+        let mut command = cli;
+        while let Some(inner) = words.peek().and_then(|word| command.find_subcommand(word)) {
+            (command, _) = (inner, words.next());
+        }
+        let has = |flag: &&str| command.get_arguments().any(|argument| argument.get_long() == Some(flag));
+        words.filter_map(|word| word.strip_prefix("--")).find(|flag| !has(flag)).map_or(Ok(()), |flag| Err(flag.into()))
+    }
+
+    #[test]
+    fn every_flag_that_the_manual_shows_in_a_command_exists() {
+        let mut cli = Cli::command();
+        cli.build();
+        assert_eq!(check_flags(&cli, "task list --dead --alive"), Err("alive".into()));
+        for page in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs")).unwrap().flatten() {
+            let text = std::fs::read_to_string(page.path()).unwrap_or_default();
+            for shown in text.lines().flat_map(|line| line.split("errandry ").skip(1)) {
+                let command = shown.split(['`', ')']).next().unwrap_or_default();
+                let is_command = command.split(' ').next().is_some_and(|word| cli.find_subcommand(word).is_some());
+                assert!(!is_command || check_flags(&cli, command).is_ok(), "{:?}: errandry {command}", page.path());
+            }
+        }
+    }
+
+    #[test]
+    fn the_manual_lists_every_command() {
+        let manual = include_str!("../../../../docs/cli.md").split("\n## ").next().unwrap_or_default();
+        for command in Cli::command().get_subcommands().filter(|command| !command.is_hide_set()) {
+            assert!(manual.contains(&format!("`{}", command.get_name())), "docs/cli.md lacks {}", command.get_name());
+        }
+    }
 }

@@ -24,7 +24,7 @@ Examples:
   errandry run my_agent --check
   errandry run my_agent
 
-With no question it serves the agent on the hub, and starts a local hub if there is none.";
+With no question it serves the agent, or a folder of several, on the hub, and starts a local hub if there is none.";
 
 /// Serve the agent in a folder, or try it on one question
 #[derive(clap::Args)]
@@ -60,8 +60,8 @@ impl Run {
         }
         let (host, request) = (self.hosting.host(connection), self.request()?);
         if !self.check && request.is_none() {
-            return crew::serve(connection, &self.hosting, &[crew::load(&self.dir, &host)?], None, async |_, _| Ok(()))
-                .await;
+            let agents = crew::load_all(&self.dir, &host)?;
+            return crew::serve(connection, &self.hosting, &agents, None, async |_, _| Ok(())).await;
         }
         // A trial leaves nothing behind.
         let host = Host { data_folder: None, ..host };

@@ -1,14 +1,21 @@
 //! `errandry serve`: run a hub.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
-use errandry_server::{Listening, Logging, Options, ServeError};
+use errandry_server::{Listening, Logging, Options, ServeError, Server};
+use tokio::time::timeout;
 
 use crate::autostart::LastHub;
 use crate::connection::{Connection, variable};
+use crate::credentials::Hub;
 use crate::exit::Exit;
 use crate::log_format::LogFormat;
+use crate::roster::Roster;
+use crate::shift::Log;
+
+const LAST_LINES: Duration = Duration::from_millis(500);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,7 +32,7 @@ pub struct Serve {
     /// The address to listen on; port 0 takes a free one [default: 127.0.0.1:7420]
     #[arg(long, value_name = "HOST:PORT")]
     listen: Option<String>,
-    /// A TOML file of settings, which these flags overrule
+    /// A TOML file of settings, which these flags overrule, and of agents to run
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Keep the data in PostgreSQL, which any number of hubs can share [env: ERRANDRY_DATABASE]
@@ -96,15 +103,45 @@ impl Serve {
         }
         let (data, listening) = (connection.folder()?, network.listening(listen));
         let (database, operator_token) = (database_url(database)?, set_variable("ERRANDRY_OPERATOR_TOKEN")?);
-        let amqp = amqp.map_or_else(|| set_variable("ERRANDRY_AMQP"), |url| Ok(Some(url)))?;
+        let amqp = broker_url(amqp)?;
         let logging = Logging { json: log_format.is_json()?, verbose };
         let options = Options { data, config, database, amqp, operator_token, listening, push_hosts, no_auth, logging };
-        LastHub::of(&options, automatic)
-            .record_while(&options.data.clone(), errandry_server::serve(options))
-            .await
-            .map_err(failure)?;
+        let (last, data) = (LastHub::of(&options, automatic), options.data.clone());
+        last.record_while(&data, serve(options, connection)).await.map_err(explain)?;
         Ok(Exit::Done)
     }
+}
+
+async fn serve(options: Options, connection: &Connection) -> Result<()> {
+    let roster = options.config.as_deref().map(Roster::read).transpose()?.filter(|roster| !roster.is_empty());
+    let (data, logs_json) = (options.data.clone(), options.logging.json);
+    let server = Server::start(options).await?;
+    let serving = async {
+        let Some(roster) = roster else {
+            server.announce()?;
+            server.dismissed().await;
+            return Ok(());
+        };
+        let hub =
+            Hub::new(connection.client_at(server.url())?.with_patience(Duration::from_secs(5)), None, Some(data))?;
+        let (log, written) = Log::start(logs_json);
+        tokio::select! {
+            declared = roster.declare(&hub, &log) => declared?,
+            () = server.dismissed() => return Ok(()),
+        }
+        server.announce()?;
+        let ending = roster.supervise(&hub, connection.ca_file(), &log, server.dismissed()).await;
+        drop(log);
+        let _ = timeout(LAST_LINES, written).await;
+        ending
+    };
+    let ending = serving.await;
+    server.close().await;
+    ending
+}
+
+pub fn broker_url(flag: Option<String>) -> Result<Option<String>> {
+    flag.map_or_else(|| set_variable("ERRANDRY_AMQP"), |url| Ok(Some(url)))
 }
 
 pub fn database_url(flag: Option<String>) -> Result<Option<String>> {
@@ -121,10 +158,16 @@ fn set_variable(name: &str) -> Result<Option<String>> {
     }
 }
 
+/// Gives the server's errors their exit codes and advice.
+pub fn explain(error: anyhow::Error) -> anyhow::Error {
+    error.downcast().map_or_else(|other| other, failure)
+}
+
 pub fn failure(error: ServeError) -> anyhow::Error {
     match error {
-        ServeError::Usage(_) | ServeError::Config { .. } | ServeError::Bridge(_) => {
-            Exit::Usage.because(error, "--help lists the flags, and docs/running.md the settings.")
+        ServeError::Config { .. } => Exit::Usage.because(error, "Correct the file. docs/settings.md lists its keys."),
+        ServeError::Usage(_) | ServeError::Bridge(_) => {
+            Exit::Usage.because(error, "--help lists the flags, and docs/settings.md the settings.")
         }
         // Each already ends with its cause.
         _ => anyhow::anyhow!("{error}"),

@@ -36,7 +36,10 @@ impl Stop {
         };
         timeout(STOP_TIME, stopped).await.map_err(|_| {
             let message = format!("the hub at {} agreed to stop, but is still there", client.url());
-            Exit::Failed.because(message, "See its log. A service manager may have started it again.")
+            Exit::Failed.because(
+                message,
+                "See its log. Its agents may still be finishing, or a service manager has started it again.",
+            )
         })?;
         terminal::note(&format!("The hub at {} has stopped.", client.url()));
         Ok(Exit::Done)

@@ -2,6 +2,7 @@
 
 mod trial;
 
+use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
@@ -69,6 +70,17 @@ pub fn load(path: &Path, host: &Host) -> Result<Agent> {
     flaws.for_each(|(so, flaw)| terminal::note(&format!("warning: {flaw}{so}. {}", flaw.fix)));
     agent.remarks().iter().for_each(|remark| terminal::note(&format!("{}: {remark}", folder.config.name)));
     Ok(agent)
+}
+
+/// The agent in `dir`, or else each one in a folder directly inside it.
+pub fn load_all(dir: &Path, host: &Host) -> Result<Vec<Agent>> {
+    let mut paths: Vec<_> = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.retain(|path| Folder::is_at(path));
+    paths.sort();
+    if paths.is_empty() || Folder::is_at(dir) {
+        paths = vec![dir.into()];
+    }
+    paths.iter().map(|path| load(path, host)).collect()
 }
 
 /// The spans of model calls and skills are this process's to export.

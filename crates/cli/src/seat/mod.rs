@@ -45,7 +45,7 @@ pub fn check_name(name: &str) -> Result<()> {
         return Err(Exit::Usage.because(format!("{name:?} cannot be an agent's name"), advice));
     }
     if ["operator", "hub", "broadcast"].iter().any(|reserved| reserved.eq_ignore_ascii_case(name)) {
-        return Err(Exit::Usage.because(format!("the name {name} is reserved"), "Choose another with --as."));
+        return Err(Exit::Usage.because(format!("the name {name} is reserved"), "Choose another."));
     }
     Ok(())
 }

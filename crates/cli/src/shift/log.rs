@@ -57,6 +57,10 @@ impl Log {
         Self { style, ..self.clone() }
     }
 
+    pub fn is_json(&self) -> bool {
+        self.style.is_json
+    }
+
     pub fn hiding(mut self, secret: &str) -> Self {
         self.style.secret = Some(secret.into());
         self

@@ -27,7 +27,10 @@ async fn allocations_share_the_hubs_capacity_and_end_by_release_expiry_or_preemp
     assert_says(&refused["rejection_reason"], "RESOURCE_UNAVAILABLE");
     let terms =
         json!({"resources": {"cpu": 4}, "minimum_acceptable": {"cpu": 1}, "priority": 0, "duration_seconds": 600});
+    peer.declare("of-cpu").await;
+    peer.bind("of-cpu", "resources", "resource.allocation.cpu").await;
     let part = ask(&peer, "part", terms).await;
+    assert_eq!(peer.take("of-cpu", json!({"message_type": "resource.allocation"})).await, part);
     assert_has(&part, json!({"allocated_resources": {"cpu": 3.0}, "partial_allocation": true}));
     hub.http()
         .post("/v1/leases", json!({"resources": {"cpu": 1}, "priority": "low"}))

@@ -63,8 +63,27 @@ pub(super) fn team(step: &mut Step<'_>, sender: &Agent, team: Option<&Team>) -> 
     Ok((members, note))
 }
 
-/// The suggested agent if it will do. Otherwise one that is listening, and among those the least busy.
+/// A capability may be asked for in words that nobody has registered. The suggested agent then stands in, if it is online.
 fn helper(step: &mut Step<'_>, sender: &Agent, can: Option<&Capability>, suggested: Option<&Name>) -> Result<Name> {
+    match capable_helper(step, sender, can, suggested) {
+        Err(refusal @ crate::Error::Refused(_)) if can.is_some() && suggested.is_some() => {
+            match capable_helper(step, sender, None, suggested) {
+                Ok(name) if Some(&name) != suggested => Err(refusal),
+                Err(crate::Error::Refused(_)) => Err(refusal),
+                found => found,
+            }
+        }
+        found => found,
+    }
+}
+
+/// The suggested agent if it will do. Otherwise one that is listening, and among those the least busy.
+fn capable_helper(
+    step: &mut Step<'_>,
+    sender: &Agent,
+    can: Option<&Capability>,
+    suggested: Option<&Name>,
+) -> Result<Name> {
     let resolver = Resolver { caller: sender.clone(), holders: Vec::new() };
     let mut capable = resolver.capable(step, can.cloned().as_slice(), None, RECIPIENTS)?;
     capable.retain(|agent| agent.name != sender.name);

@@ -92,7 +92,7 @@ impl Session {
     /// Tells the hub to stop, as SIGTERM does.
     pub fn shut_down(&self) -> Result<()> {
         self.caller.require_operator("stop the hub").map_err(problem)?;
-        self.shared.stopping.cancel();
+        self.shared.dismissed.cancel();
         Ok(())
     }
 

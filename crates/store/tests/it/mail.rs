@@ -162,6 +162,13 @@ fn a_request_for_help_goes_to_a_capable_agent_that_is_online() {
     world.visit("alpha", Visit::Agent(Span::seconds(50))).unwrap();
     assert_eq!(help(None).unwrap().to, Some(name("alpha")), "it is listening");
     assert_eq!(help(Some("beta")).unwrap().to, Some(name("beta")));
+
+    let unheard_of = |suggested: &str| {
+        let to = Address::Helper { can: "sql".parse().ok(), suggested: Some(name(suggested)) };
+        world.send("alpha", Draft { to, ..note("broadcast") })
+    };
+    assert_eq!(unheard_of("beta").unwrap().to, Some(name("beta")));
+    assert!(refusal(unheard_of("nobody")).detail.contains("sql"));
 }
 
 #[test]

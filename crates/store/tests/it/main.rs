@@ -8,6 +8,7 @@ mod chat;
 mod children;
 mod claims;
 mod fanouts;
+mod formats;
 mod keys;
 mod leases;
 mod mail;

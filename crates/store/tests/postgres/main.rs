@@ -1,6 +1,9 @@
 //! What needs both stores at once. `ERRANDRY_TEST_DATABASE` names the PostgreSQL one.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod full;
+#[path = "../it/formats/records.rs"]
+mod records;
 #[path = "../it/simulation/run.rs"]
 mod run;
 #[expect(dead_code, reason = "the conformance suite uses the rest")]
@@ -8,12 +11,17 @@ mod run;
 mod world;
 
 use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
 
-use errandry_core::agent::{self, TokenHash, Update};
+use errandry_core::Policy;
+use errandry_core::agent::Update;
 use errandry_core::event::EventFilter;
-use errandry_core::task::{Plan, Request, Submission, Target};
-use errandry_core::{Caller, Policy, bridge};
+use errandry_core::task::{Plan, Request, Target};
+use errandry_store::Location;
 
+use crate::full::full_world;
+use crate::records::{FORMATS, SCHEMA, records};
 use crate::world::*;
 
 fn database() -> String {
@@ -34,38 +42,15 @@ fn seeded_command_sequences_end_alike_on_both_stores() {
     }
 }
 
-/// A world with a row in every table.
-fn full_world() -> World {
-    let world = World::on(None, Policy::default(), 1);
-    let files = vec![world.upload("asker", "a.txt", "\0 contents")];
-    let request = Request { labels: vec!["l".into()], files, thread: Some("t".into()), ..to("alpha") };
-    world.try_submit("asker", Submission { key: Some("k".into()), ..plain(request) }).unwrap();
-    let held = world.claim("alpha", 1)[0];
-    let child = world.try_submit("alpha", child(held, 1, fanout(vec![branch("beta")], None))).unwrap().0.id;
-    world.claim("beta", 1);
-    world.cancel("alpha", child).unwrap();
-    world.submit(Request { deadline: seconds(900), ..can(&["review"]) });
-    let keep = |step: &mut errandry_core::Step<'_>| {
-        agent::put_state(step, &Caller::operator(), &name("Alpha"), "k", Some(&text("\0")))?;
-        agent::create_token(step, &Caller::operator(), &name("alpha"), TokenHash::of("secret"), seconds(9))
-    };
-    world.write(keep).unwrap();
-    world.send("asker", note("beta")).unwrap();
-    let noticed = world.submit(Request { notify: true, ..to("beta") });
-    world.cancel("operator", noticed).unwrap();
-    world.push("asker", noticed, "p").unwrap();
-    world.resource("cpu", 2, None);
-    world.lease("alpha", of_cpu(1)).unwrap();
-    let origin = bridge::Origin { bridge: name("alpha"), claimed: None, receipt: "r".into(), repeats_after: None };
-    world.write(move |step| bridge::answer(step, &origin, Some(&text("\0")), None)).unwrap();
-    world
-}
-
 #[test]
 fn backup_carries_every_row_of_every_table_through_postgres() {
-    let (mut through_postgres, mut direct) = (full_world(), full_world());
+    let (mut through_postgres, mut direct) = (full_world(None), full_world(None));
     let tables = direct.tables();
-    assert_eq!(direct.tables_in_use(), tables.keys().cloned().collect::<Vec<_>>(), "put a row in each table above");
+    assert_eq!(
+        direct.tables_in_use(),
+        tables.keys().cloned().collect::<Vec<_>>(),
+        "put a row in each table in full.rs"
+    );
     through_postgres.restore(&through_postgres.backup(), Some(&database()));
     direct.restore(&direct.backup(), None);
 
@@ -95,4 +80,32 @@ fn a_route_longer_than_an_index_entry_still_reaches_its_agent() {
     world.set("alpha", Update { capabilities: Some(all.clone()), ..Update::default() });
     let id = world.submit(Request::new(Plan::One(Target::Can { all, team: None })));
     assert_eq!(world.claim("alpha", 9), [id]);
+}
+
+/// A new migration has no stored databases yet. This makes them, and fails once so that they are committed.
+#[test]
+fn todays_format_is_stored_for_each_store() {
+    let version = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/migrations/sqlite")).unwrap().count();
+    let [sqlite, postgres] = [None, Some(database())].map(|database| full_world(database.as_deref()));
+    let (made, folder) = (records(&sqlite), Path::new(FORMATS).join(version.to_string()));
+    assert_eq!(made, records(&postgres));
+    if folder.exists() {
+        return;
+    }
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(
+        folder.join("records.jsonl"),
+        made.iter().map(|record| format!("{}\n", serde_json::json!(record))).collect::<String>(),
+    )
+    .unwrap();
+    sqlite.runtime.block_on(sqlite.store.close());
+    let Location::Sqlite(file) = &sqlite.location else { unreachable!() };
+    fs::copy(file, folder.join("sqlite.db")).unwrap();
+    let schema = postgres.location.to_string().rsplit_once('=').unwrap().1.to_owned();
+    fs::write(
+        folder.join("postgres.sql"),
+        errandry_services::dump(&database(), &schema).unwrap().replace(&schema, SCHEMA),
+    )
+    .unwrap();
+    panic!("commit {}", folder.display());
 }

@@ -24,9 +24,9 @@ impl Amqp {
         match &message.body {
             Body::Alert(alert) => Parcel { key: format!("system.alert.{:.50}", alert.severity), ..parcel },
             Body::Fault(fault) => {
-                parcel.also_as(if fault.severity.0 == Priority::Critical { "critical" } else { "error" })
+                parcel.also_as(&[if fault.severity.0 == Priority::Critical { "critical" } else { "error" }])
             }
-            Body::Health(health) => parcel.also_as(if health.healthy { "info" } else { "warning" }),
+            Body::Health(health) => parcel.also_as(&[if health.healthy { "info" } else { "warning" }]),
             _ => parcel,
         }
     }

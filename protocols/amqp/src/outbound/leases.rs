@@ -36,7 +36,7 @@ impl Amqp {
             release_reason: Some(if is_preempted { "preempted" } else { "expired" }.into()),
             ..Release::default()
         };
-        let told = self.reply(to, &to.reply(id, ARBITRATOR, release), &lease.id);
+        let told = self.reply(to, &to.reply(id, ARBITRATOR, release), &[&lease.id]);
         // By the time of an expiry, its requester may well be gone.
         let mut parcels: Vec<_> = told.into_iter().map(Parcel::optional).collect();
         if is_preempted {
@@ -59,7 +59,9 @@ impl Amqp {
     }
 
     fn allocation(&self, id: &str, to: &ReturnTo, allocation: Allocation) -> Vec<Parcel> {
-        let message = to.reply(id, ARBITRATOR, Allocation { request_id: to.id.clone(), ..allocation });
-        self.reply(to, &message, to.requester.as_deref().unwrap_or(self.bridge.name()))
+        let resources: Vec<_> = allocation.allocated_resources.keys().map(|name| name.to_lowercase()).collect();
+        let requester = to.requester.as_deref().unwrap_or(self.bridge.name());
+        let endings: Vec<_> = resources.iter().map(String::as_str).chain([requester]).collect();
+        self.reply(to, &to.reply(id, ARBITRATOR, Allocation { request_id: to.id.clone(), ..allocation }), &endings)
     }
 }

@@ -78,16 +78,16 @@ impl Amqp {
         parcels.into_iter().map(Outgoing::from).collect()
     }
 
-    /// A reply goes to the queue that its request named. Otherwise it goes to its exchange, also under its key with this
-    /// `ending`, and to the requester's own queue if there is one: requesters that share a queue get each other's replies.
-    fn reply(&self, to: &ReturnTo, message: &Message, ending: &str) -> Vec<Parcel> {
+    /// A reply goes to the queue that its request named. Otherwise it goes to its exchange, also under its key with these
+    /// `endings`, and to the requester's own queue if there is one: requesters that share a queue get each other's replies.
+    fn reply(&self, to: &ReturnTo, message: &Message, endings: &[&str]) -> Vec<Parcel> {
         let parcel = Parcel::new(self.topology(), message);
         if let Some(queue) = &to.reply_to {
             return vec![parcel.for_queue(queue.clone())];
         }
         let direct =
             to.requester.as_ref().map(|name| parcel.clone().for_queue(self.topology().agent_queue(name)).optional());
-        std::iter::once(parcel.also_as(ending)).chain(direct).collect()
+        std::iter::once(parcel.also_as(endings)).chain(direct).collect()
     }
 }
 

@@ -96,7 +96,7 @@ impl Amqp {
         let mut message = to.reply(id, COORDINATOR, body);
         message.head.priority = Some(Level(task.priority));
         message.head.metadata.insert("errandry_task".into(), task.id.as_str().into());
-        let mut parcels = self.reply(to, &message, &to.id);
+        let mut parcels = self.reply(to, &message, &[&to.id]);
         if let Some(error) = task.error.as_ref().filter(|_| is_timeout) {
             let fault = Fault {
                 error_id: id.into(),
@@ -127,7 +127,7 @@ impl Amqp {
         let error_details = Some(Object::from_iter([("error_code".into(), code.as_str().into())]));
         let completion = Completion { task_id, status: Stage::Failed, error, error_details, ..Completion::default() };
         let messages = [to.reply(id, COORDINATOR, response), to.reply(&format!("{id}-end"), COORDINATOR, completion)];
-        messages.iter().flat_map(|message| self.reply(to, message, &to.id)).collect()
+        messages.iter().flat_map(|message| self.reply(to, message, &[&to.id])).collect()
     }
 }
 

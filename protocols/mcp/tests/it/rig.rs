@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use errandry_server::{DataFolder, Listening, Options, read_value, serve};
+use errandry_server::{DataFolder, Listening, Options, Server, read_value};
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use reqwest::{Method, RequestBuilder, Response};
@@ -61,7 +61,12 @@ impl Rig {
             no_auth,
             logging: Default::default(),
         };
-        let serving = tokio::spawn(async { serve(options).await.unwrap() });
+        let serving = tokio::spawn(async {
+            let server = Server::start(options).await.unwrap();
+            server.announce().unwrap();
+            server.dismissed().await;
+            server.close().await;
+        });
         let url = until(async || read_value(&data.address()).unwrap()).await;
         let token = read_value(&data.operator_token()).unwrap().unwrap();
         let http = reqwest::Client::builder().no_proxy().timeout(PATIENCE).build().unwrap();

@@ -133,6 +133,10 @@ fn answer(agent: &Agent, task: &Task, request_id: Option<String>, session_id: Op
     let mut envelope = Envelope::of(agent, session_id.or(task.thread.as_deref()).or(Some(&task.id)));
     envelope.metadata["task_id"] = json!(task.id);
     envelope.metadata["search_duration_ms"] = json!(task.updated_at.duration_since(task.created_at).as_millis() as i64);
+    if let Some(model) = task.usage.as_ref().and_then(|usage| usage.decode::<Fields>().ok()?.get("model")?.as_string())
+    {
+        envelope.agent_info["model_used"] = json!(model);
+    }
     if let Some(id) = request_id {
         envelope.metadata["request_id"] = json!(id);
     }

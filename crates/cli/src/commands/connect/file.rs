@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::exit::Exit;
 
-const BOM: &str = "\u{feff}";
+pub const BOM: &str = "\u{feff}";
 const MOST_LINKS: usize = 40;
 
 pub struct Change {
@@ -63,7 +63,7 @@ impl Change {
     }
 }
 
-fn read(path: &str) -> Result<String> {
+pub fn read(path: &str) -> Result<String> {
     match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(String::new()),
         file => ensure!(file?.is_file(), "it is not a regular file"),

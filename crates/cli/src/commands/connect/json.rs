@@ -85,6 +85,12 @@ fn add_hook(list: &CstArray, new: CstInputValue, launch: &Launch) {
     }
 }
 
+pub fn program(text: &str) -> Option<String> {
+    let root = CstRootNode::parse(text, &SYNTAX).ok()?;
+    let server = root.object_value()?.object_value(SERVERS)?.object_value(SERVER)?;
+    Some(get(&server, "command").as_str()?.into())
+}
+
 pub fn remove(text: &str, entries: &[Entry], tool: Tool) -> Result<String> {
     let root = CstRootNode::parse(text, &SYNTAX)?;
     let Some(top) = root.object_value() else { return Ok(text.into()) };

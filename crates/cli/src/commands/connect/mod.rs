@@ -5,12 +5,14 @@ mod json;
 mod launch;
 mod plan;
 mod toml;
+mod wiring;
 
 use anyhow::{Context, Result};
 use errandry_client::api::{Agent, AgentUpdate};
 
 use self::file::Change;
 use self::launch::Launch;
+pub use self::wiring::{Wiring, wiring};
 use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::seat::{self, Seats};

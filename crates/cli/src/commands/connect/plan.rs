@@ -71,6 +71,14 @@ impl File {
         }
     }
 
+    /// The server's program, if the text has the server.
+    pub fn program(&self, text: &str) -> Option<String> {
+        match self.holds {
+            Holds::Json(_) => json::program(text),
+            Holds::TomlServer => toml::program(text),
+        }
+    }
+
     /// The text is empty if nothing else was in it.
     pub fn remove(&self, text: &str, tool: Tool) -> Result<String> {
         match self.holds {

@@ -50,6 +50,10 @@ fn table<'a>(document: &'a mut DocumentMut, key: &str) -> Result<&'a mut dyn Tab
     table.as_table_like_mut().with_context(|| format!("its {key} is not a table"))
 }
 
+pub fn program(text: &str) -> Option<String> {
+    Some(text.parse::<DocumentMut>().ok()?.get(SERVERS)?.get(SERVER)?.get("command")?.as_str()?.into())
+}
+
 pub fn remove(text: &str) -> Result<String> {
     let mut document: DocumentMut = text.parse()?;
     if !document.get(SERVERS).and_then(|servers| servers.get(SERVER)).is_some_and(is_proxy) {

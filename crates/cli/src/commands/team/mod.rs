@@ -5,12 +5,11 @@ mod support;
 mod travel;
 mod wildfire;
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
-use errandry_agent::{Agent, Folder, Host, Team};
+use errandry_agent::{Agent, Host, Team};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -104,25 +103,12 @@ impl Casting {
     /// The agents, and the temporary folder that they must not outlive.
     fn load(&self, team: &Team, host: &Host) -> Result<(Vec<Agent>, Option<TempDir>)> {
         if let Some(dir) = &self.from {
-            return Ok((load_all(dir, host)?, None));
+            return Ok((crew::load_all(dir, host)?, None));
         }
         let unpack = |dir: TempDir| team.unpack(dir.path()).map(|()| dir);
         let dir = tempfile::Builder::new().prefix("errandry-team-").tempdir().and_then(unpack);
         let dir =
             dir.context("cannot write the team to a temporary folder; set TMPDIR to one that you may write to")?;
-        Ok((load_all(dir.path(), host)?, Some(dir)))
+        Ok((crew::load_all(dir.path(), host)?, Some(dir)))
     }
-}
-
-fn load_all(dir: &Path, host: &Host) -> Result<Vec<Agent>> {
-    let mut paths: Vec<_> = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.retain(|path| Folder::is_at(path));
-    paths.sort();
-    if paths.is_empty() {
-        return Err(Exit::Failed.because(
-            format!("there are no agents' folders in {}", dir.display()),
-            "Make them with `errandry team init`.",
-        ));
-    }
-    paths.iter().map(|path| crew::load(path, host)).collect()
 }

@@ -151,3 +151,13 @@ async fn run_starts_a_hub_if_there_is_none() {
     hub.run("stop").await.ok();
     assert_eq!(answer.exits(0).json()["area"], 6);
 }
+
+#[tokio::test]
+async fn a_folder_of_several_agents_is_served_in_one_process() {
+    let hub = Hub::start().await;
+    hub.shell("errandry new agents/one && errandry new agents/two").run().await.exits(0);
+    let _serving = hub.spawn("run agents");
+    hub.online("one").await;
+    hub.online("two").await;
+    assert_contains(&hub.run(r#"ask --to two --tool count-words --input-json {"text":"one"}"#).await.ok(), "1");
+}

@@ -64,6 +64,15 @@ async fn a_hanging_provider_is_tried_twice_inside_a_deadline_of_two_calls_and_a_
 }
 
 #[tokio::test]
+async fn a_specialist_that_is_not_there_is_given_only_a_short_time() {
+    let agency = Agency::open().await;
+    agency.hub.run("agent pause flight_specialist").await.ok();
+    assert_eq!(agency.plan(SENTENCE).await["failed_platforms"], json!(["google_flights"]));
+    let branch = agency.hub.tasks().await.into_iter().find(|it| it.to.as_deref() == Some("flight_specialist")).unwrap();
+    assert_eq!(branch.deadline_at.unwrap().duration_since(branch.created_at).as_secs(), 10);
+}
+
+#[tokio::test]
 async fn the_callers_deadline_cuts_a_search_short_and_still_brings_the_rest() {
     let agency = Agency::open().await;
     agency.providers.will(Api::Flights, vec![Turn::Hang; 2]);

@@ -1,7 +1,7 @@
-//! Checks the command before any task depends on it, and decides what it inherits.
+//! Checks a user's command before any task depends on it, and decides what it inherits.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
 
@@ -11,13 +11,32 @@ use errandry_client::worker::Program;
 
 use crate::exit::Exit;
 
+/// The variables that give a process more access than an agent's own, or another agent's.
+pub const OWN_ACCESS: [&str; 6] = [
+    "ERRANDRY_AGENT",
+    "ERRANDRY_AMQP",
+    "ERRANDRY_DATA",
+    "ERRANDRY_DATABASE",
+    "ERRANDRY_OPERATOR_TOKEN",
+    "ERRANDRY_TOKEN",
+];
+
 /// A mistyped command is refused here. Otherwise it would turn every queued task into a dead letter.
-pub fn find(command: &[OsString], directory: Option<&Path>) -> Result<Program> {
+pub fn for_tasks(command: &[OsString], directory: Option<&Path>) -> Result<Program> {
     let (name, arguments) = command.split_first().context("no command was given")?;
     if let Some(directory) = directory.filter(|directory| !directory.is_dir()) {
         let message = format!("--cwd {} is not a folder", directory.display());
         return Err(Exit::Usage.because(message, "Create it, or name another."));
     }
+    let program = Program::new(find(name, directory)?, arguments);
+    Ok(match directory {
+        Some(directory) => program.current_dir(directory),
+        None => program,
+    })
+}
+
+/// What starts the program `name` from any folder. A path is looked for in `directory` first.
+pub fn find(name: &OsStr, directory: Option<&Path>) -> Result<OsString> {
     let is_path = name.as_encoded_bytes().contains(&b'/');
     let places: Vec<PathBuf> = match env::var_os("PATH") {
         _ if is_path => directory.into_iter().chain([Path::new("")]).map(Path::to_owned).collect(),
@@ -31,20 +50,16 @@ pub fn find(command: &[OsString], directory: Option<&Path>) -> Result<Program> {
             Some(file) => Exit::Usage.because(format!("{file} is not executable"), format!("Run `chmod +x {file}`.")),
             None => Exit::Usage.because(
                 format!("cannot find the command {name:?}"),
-                "Give a program on PATH, or a path such as ./script. For a line of shell, use: -- sh -c 'LINE'",
+                "Give a program on PATH, or a path such as ./script. For a line of shell, run: sh -c 'LINE'",
             ),
         });
     };
-    let program = Program::new(if is_path { path::absolute(file)?.into() } else { name.clone() }, arguments);
-    Ok(match directory {
-        Some(directory) => program.current_dir(directory),
-        None => program,
-    })
+    Ok(if is_path { path::absolute(file)?.into() } else { name.into() })
 }
 
 /// Gives the command its agent's access to the hub, and none of this process's own.
 pub fn with_access(program: Program, client: &Client, token: &str, ca_file: Option<PathBuf>) -> Result<Program> {
-    let program = ["ERRANDRY_AGENT", "ERRANDRY_DATA", "ERRANDRY_DATABASE", "ERRANDRY_AMQP"]
+    let program = OWN_ACCESS
         .into_iter()
         .fold(program, Program::env_remove)
         .env("ERRANDRY_URL", client.urls())

@@ -1,7 +1,5 @@
 //! `errandry work`: turn a command into an agent.
 
-mod program;
-
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -17,7 +15,7 @@ use crate::exit::Exit;
 use crate::log_format::LogFormat;
 use crate::shift::{Logged, Shift};
 use crate::signals::Signals;
-use crate::units;
+use crate::{program, units};
 
 /// How long to wait for a hub that is starting. Once it has answered, it may be away for any time.
 const START_PATIENCE: Duration = Duration::from_secs(20);
@@ -74,7 +72,7 @@ fn claim_length(text: &str) -> Result<Duration, String> {
 
 impl Work {
     pub async fn run(self, connection: &Connection) -> Result<Exit> {
-        let program = program::find(&self.command, self.cwd.as_deref())?.output(match self.output {
+        let program = program::for_tasks(&self.command, self.cwd.as_deref())?.output(match self.output {
             Output::Text => OutputFormat::Text,
             Output::Json => OutputFormat::Json,
         });
@@ -92,6 +90,7 @@ impl Work {
         let mut shift = Shift::new(logs_json);
         let log = shift.log().hiding(&token.secret);
         log.line(greeting(&agent, &client));
+        let log = log.of(&agent.name, false);
         let handler = Logged { handler: program, log: (!self.quiet).then(|| log.clone()), only_failures: false };
         let mut worker = Worker::new(client.clone(), handler)
             .concurrency(self.concurrency.into())

@@ -1,0 +1,54 @@
+//! `errandry doctor`: what is wrong, and how to put it right. It starts nothing, and changes no data.
+
+mod hub;
+mod machine;
+mod report;
+mod start;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use self::report::Report;
+use crate::autostart::{self, LastHub};
+use crate::connection::Connection;
+use crate::exit::{self, Exit};
+
+const PROJECT_FILE: &str = "errandry.toml";
+
+/// Check the hub, its tokens, database and broker, and this machine, and say how to fix each fault
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  errandry doctor\n  errandry doctor --config team.toml")]
+pub struct Doctor {
+    /// The settings file to check; by default errandry.toml here, or else the one that the hub was last started with
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl Doctor {
+    pub async fn run(self, connection: &Connection, json: bool) -> Result<Exit> {
+        let mut report = Report::new(json);
+        let folder = autostart::own_folder(connection).ok().flatten();
+        let config = (self.config.or_else(|| Some(PROJECT_FILE.into()).filter(|file: &PathBuf| file.is_file())))
+            .or_else(|| LastHub::read(folder.as_ref()?)?.config);
+
+        let reaching = connection.hub_within(Duration::ZERO).await;
+        let is_away = reaching.as_ref().is_err_and(|error| exit::judge(error).0 == Exit::Unreachable);
+        match &reaching {
+            Ok(hub) => hub::check(&mut report, connection, hub).await,
+            Err(error) => report.error("hub", error),
+        }
+        let roster = config.as_deref().and_then(|config| start::roster(&mut report, config));
+        if config.is_none() || roster.is_some() {
+            start::check(&mut report, connection, config, is_away && folder.is_some()).await;
+        }
+        if let Some(folder) = &folder {
+            machine::folder(&mut report, folder);
+        }
+        machine::sandbox(&mut report);
+        machine::models(&mut report, roster.as_ref().map_or(&[], |roster| &roster.folders));
+        machine::tools(&mut report);
+        report.finish().map(|exit| if is_away { Exit::Unreachable } else { exit })
+    }
+}

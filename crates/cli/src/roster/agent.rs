@@ -1,0 +1,219 @@
+//! `[agents.NAME]`: a command, a program that claims its own tasks, a folder, a remote agent, or only a name.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use errandry_agent::{Folder, Host};
+use errandry_client::api::{AgentUpdate, Endpoint, Protocol};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use toml::Spanned;
+
+use super::process::{Process, flag};
+use super::{Roster, Table};
+use crate::exit::Exit;
+use crate::{crew, program, seat, units};
+
+const FOR_ANY: [&str; 4] = ["team", "may_call", "rate", "max_concurrent"];
+const FOR_REMOTE: &[&str] = &["can", "description", "token_env", "token_file", "headers_env", "idempotent"];
+const FOR_NAME_ONLY: &[&str] = &["can", "description"];
+/// The key that says what an agent is, and the others that go with it.
+const KINDS: [(&str, &[&str]); 7] = [
+    ("command", &["can", "description", "tools", "concurrency", "output", "claim_seconds", "cwd", "env", "secrets"]),
+    ("process", &["can", "description", "cwd", "env", "secrets"]),
+    ("folder", &["model", "no_sandbox", "env", "secrets"]),
+    ("a2a", FOR_REMOTE),
+    ("mcp", FOR_REMOTE),
+    ("plain", FOR_REMOTE),
+    ("invocations", FOR_REMOTE),
+];
+const SHELL_WORDS: [&str; 8] = ["|", "||", "&&", ";", "<", ">", ">>", "2>&1"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Agent {
+    command: Option<Words>,
+    process: Option<Words>,
+    folder: Option<PathBuf>,
+    a2a: Option<String>,
+    mcp: Option<String>,
+    plain: Option<String>,
+    invocations: Option<String>,
+    can: Option<Vec<String>>,
+    description: Option<String>,
+    team: Option<String>,
+    may_call: Option<Vec<String>>,
+    rate: Option<String>,
+    max_concurrent: Option<u32>,
+    tools: Option<PathBuf>,
+    concurrency: Option<u32>,
+    output: Option<String>,
+    claim_seconds: Option<f64>,
+    cwd: PathBuf,
+    model: Option<String>,
+    no_sandbox: bool,
+    env: BTreeMap<String, String>,
+    secrets: Vec<String>,
+    token_env: Option<String>,
+    token_file: Option<PathBuf>,
+    headers_env: BTreeMap<String, String>,
+    idempotent: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "write a command as one string, or as a list of strings")]
+enum Words {
+    Line(String),
+    List(Vec<String>),
+}
+
+/// An agent's folder, and the variables that it runs with.
+pub struct Hosted {
+    pub path: PathBuf,
+    pub host: Host,
+}
+
+impl Roster {
+    pub(super) fn add_agent(&mut self, name: Spanned<String>, agent: Agent, keys: &Table<IgnoredAny>) -> Result<()> {
+        let key = |wanted: &str| keys.keys().find(|key| key.get_ref() == wanted).unwrap_or(&name);
+        self.check_name(name.get_ref()).map_err(|error| self.blame(&name, error))?;
+        let kind = self.kind_of(keys)?;
+        self.need_secrets(key("secrets"), &agent.secrets)?;
+        self.need_secrets(key("token_env"), &agent.token_env)?;
+        self.need_secrets(key("headers_env"), agent.headers_env.values())?;
+        let rate = agent.rate.as_deref().map(units::rate).transpose();
+
+        // What the file leaves out is cleared, unless the agent may say it of itself.
+        let is_silent = kind.is_some_and(|kind| kind != "folder");
+        let update = AgentUpdate {
+            capabilities: agent.can.clone().or(is_silent.then(Vec::new)),
+            description: agent.description.clone().map(Some).or(agent.command.as_ref().map(|_| None)),
+            tools: (agent.command.is_some() && agent.tools.is_none()).then(Vec::new),
+            team: Some(agent.team.clone()),
+            may_call: Some(agent.may_call.clone()),
+            rate: Some(rate.map_err(|fault| self.file.fault(key("rate").span().start, fault))?),
+            max_concurrent: Some(agent.max_concurrent),
+            endpoint: Some(self.endpoint(&agent)),
+            ..AgentUpdate::default()
+        };
+        let process = self.process(name.get_ref(), &agent);
+        if let Some(process) = process.map_err(|error| self.blame(key(kind.unwrap_or_default()), error))? {
+            self.processes.push(Process { variables: agent.env, secrets: agent.secrets, ..process });
+        }
+        self.agents.push((name, update));
+        Ok(())
+    }
+
+    fn check_name(&self, name: &str) -> Result<()> {
+        match self.agents.iter().find(|(other, _)| other.get_ref().eq_ignore_ascii_case(name)) {
+            Some((other, _)) => {
+                let message = format!("{name} and {} are one agent, since names ignore case", other.get_ref());
+                Err(Exit::Usage.because(message, "Rename one."))
+            }
+            None => seat::check_name(name),
+        }
+    }
+
+    /// `None` for an agent that connects by itself.
+    fn kind_of(&self, keys: &Table<IgnoredAny>) -> Result<Option<&'static str>> {
+        let found = KINDS.into_iter().find(|(kind, _)| keys.contains_key(*kind));
+        let (kind, own) = found.map_or((None, FOR_NAME_ONLY), |(kind, own)| (Some(kind), own));
+        let fits = |key: &str| Some(key) == kind || own.contains(&key) || FOR_ANY.contains(&key);
+        let Some(stray) = keys.keys().find(|key| !fits(key.get_ref())) else { return Ok(kind) };
+        let (message, advice) = match kind {
+            Some(kind) => {
+                (format!("does not go with `{kind}`"), format!("These do: {}.", [own, &FOR_ANY].concat().join(", ")))
+            }
+            None => (
+                "needs an agent to run or call".into(),
+                format!("Add one of: {}.", KINDS.map(|(kind, _)| kind).join(", ")),
+            ),
+        };
+        Err(self.blame(stray, Exit::Usage.because(format!("`{}` {message}", stray.get_ref()), advice)))
+    }
+
+    fn endpoint(&self, agent: &Agent) -> Option<Endpoint> {
+        let Agent { a2a, mcp, plain, invocations, .. } = agent;
+        let urls = [
+            (Protocol::A2a, a2a),
+            (Protocol::Mcp, mcp),
+            (Protocol::Plain, plain),
+            (Protocol::Invocations, invocations),
+        ];
+        let (protocol, url) = urls.into_iter().find_map(|(protocol, url)| Some((protocol, url.clone()?)))?;
+        Some(Endpoint {
+            protocol,
+            url,
+            token_env: agent.token_env.clone(),
+            token_file: agent.token_file.as_ref().map(|file| self.file.folder().join(file).display().to_string()),
+            headers_env: agent.headers_env.clone(),
+            idempotent: agent.idempotent,
+        })
+    }
+
+    fn process(&mut self, name: &str, agent: &Agent) -> Result<Option<Process>> {
+        let (home, directory) = (self.file.folder(), self.file.folder().join(&agent.cwd));
+        if !directory.is_dir() {
+            return Err(Exit::Usage
+                .because(format!("its cwd {} is not a folder", directory.display()), "Create it, or name another."));
+        }
+        if let Some(folder) = &agent.folder {
+            let mut arguments = vec!["run".into(), home.join(folder).into()];
+            arguments.extend(agent.model.as_ref().map(|model| flag("model", model)));
+            arguments.extend(agent.no_sandbox.then(|| "--no-sandbox".into()));
+            self.folders.push(hosted(name, home.join(folder), agent)?);
+            return Process::errandry(name, arguments, directory).map(Some);
+        }
+        let Some(words) = agent.command.as_ref().or(agent.process.as_ref()) else { return Ok(None) };
+        let mut words = words.split()?;
+        let program = program::find(&words.remove(0), Some(&directory))?;
+        if agent.process.is_some() {
+            return Ok(Some(Process { is_agent: true, ..Process::new(name, program, words, directory) }));
+        }
+        let flags = [
+            agent.tools.as_ref().map(|file| flag("tools", home.join(file))),
+            agent.concurrency.map(|count| flag("concurrency", count.to_string())),
+            agent.output.as_ref().map(|format| flag("output", format)),
+            agent.claim_seconds.map(|seconds| flag("claim", seconds.to_string())),
+        ];
+        let work = ["work".into(), name.into()].into_iter().chain(flags.into_iter().flatten());
+        let arguments = work.chain(["--".into(), program]).chain(words).collect();
+        Ok(Some(Process { is_agent: true, ..Process::errandry(name, arguments, directory)? }))
+    }
+}
+
+fn hosted(name: &str, path: PathBuf, agent: &Agent) -> Result<Hosted> {
+    let model = agent.model.iter().map(|model| ("ERRANDRY_MODEL".into(), model.clone()));
+    let host = Host { teams: &crew::TEAMS, variables: model.chain(agent.env.clone()).collect(), ..Host::default() };
+    match Folder::load(&path, &host).map_err(crew::refuse)?.config.name {
+        own if own.eq_ignore_ascii_case(name) => Ok(Hosted { path, host }),
+        own => Err(Exit::Usage.because(
+            format!("the agent in that folder is named {own}, and not {name}"),
+            format!("Write [agents.{own}], or rename it in its config."),
+        )),
+    }
+}
+
+impl Words {
+    /// There is at least one.
+    fn split(&self) -> Result<Vec<OsString>> {
+        let words = match self {
+            Self::List(words) => words.clone(),
+            Self::Line(line) => {
+                let words = shlex::split(line).context("a quote in the command is not closed")?;
+                if let Some(word) =
+                    line.split_whitespace().find(|word| SHELL_WORDS.contains(word) && words.iter().any(|it| it == word))
+                {
+                    let advice = r#"For a line of shell, write ["sh", "-c", "LINE"]."#;
+                    return Err(Exit::Usage
+                        .because(format!("no shell reads the command, so `{word}` would be an argument"), advice));
+                }
+                words
+            }
+        };
+        anyhow::ensure!(!words.is_empty(), "the command is empty");
+        Ok(words.into_iter().map(Into::into).collect())
+    }
+}

@@ -1,0 +1,38 @@
+//! What would keep a hub from starting, found out without starting one.
+
+use std::net::SocketAddr;
+
+use errandry_hub::OpenError;
+use tokio::task::spawn_blocking;
+
+use crate::options::Plan;
+use crate::{Options, ServeError, connections, tls};
+
+pub struct Checkup(Plan);
+
+impl Checkup {
+    /// Fails if the settings or the certificate cannot be used.
+    pub fn of(options: &Options) -> Result<Self, ServeError> {
+        let plan = options.plan()?;
+        plan.front.tls.as_ref().map(tls::acceptor).transpose()?;
+        Ok(Self(plan))
+    }
+
+    /// The address, if it is free.
+    pub fn port(&self) -> Result<SocketAddr, ServeError> {
+        connections::listen(self.0.front.address).map(|(_, address)| address)
+    }
+
+    /// Where the database is, and whether a hub has used it.
+    pub async fn database(&self) -> (String, Result<bool, OpenError>) {
+        let location = self.0.database.clone();
+        let inspecting = spawn_blocking(move || errandry_hub::inspect(&location)).await;
+        (self.0.database.to_string(), inspecting.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())))
+    }
+
+    /// Where the broker is, if there is one, and whether it lets the hub in.
+    pub async fn broker(&self) -> Option<(String, Result<(), String>)> {
+        let (address, settings) = self.0.amqp.as_ref()?;
+        Some((address.to_string(), errandry_amqp::knock(address, settings).await))
+    }
+}

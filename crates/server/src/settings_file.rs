@@ -1,0 +1,80 @@
+//! Reading the settings file, and pointing at a mistake in it. The hub and the command line each read their own keys.
+
+use std::fmt::Display;
+use std::path::{self, Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+use crate::ServeError;
+
+/// A line with one of these may hold a secret, so it is shown without its value.
+const SECRET_SIGNS: [&str; 8] = ["postgres", "amqp:", "amqps:", "@", "password", "token", "secret", "key"];
+
+pub struct SettingsFile {
+    path: PathBuf,
+    folder: PathBuf,
+    text: String,
+}
+
+impl SettingsFile {
+    pub fn read(path: &Path) -> Result<Self, ServeError> {
+        let bytes = std::fs::read(path);
+        Self::decode(path, &bytes.map_err(|error| ServeError::Config { path: path.into(), fault: error.to_string() })?)
+    }
+
+    pub(crate) fn decode(path: &Path, bytes: &[u8]) -> Result<Self, ServeError> {
+        // Windows PowerShell saves UTF-16, and Notepad a byte order mark.
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+        if malformed {
+            return Err(ServeError::Config {
+                path: path.into(),
+                fault: "it is not UTF-8 text; save it as that".into(),
+            });
+        }
+        let mut folder = path::absolute(path).map_err(ServeError::file(path))?;
+        folder.pop();
+        Ok(Self { path: path.into(), folder, text: text.into_owned() })
+    }
+
+    /// The absolute path to which those in the file are relative.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ServeError> {
+        toml::from_str(&self.text).map_err(|error| {
+            let at = error.span().map_or(0, |span| span.start);
+            match error.message().strip_prefix("unknown field `").and_then(|rest| rest.rsplit_once("`, expected ")) {
+                Some((key, known)) => {
+                    self.unknown(at, "key", key, &known.split('`').skip(1).step_by(2).collect::<Vec<_>>())
+                }
+                None => self.fault(at, error.message()),
+            }
+        })
+    }
+
+    /// A `word` at this byte that is none of the `known` ones of its `kind`.
+    pub fn unknown(&self, at: usize, kind: &str, word: &str, known: &[&str]) -> ServeError {
+        let scored = known.iter().map(|known| (strsim::jaro_winkler(word, known), known));
+        let nearest = scored.max_by(|a, b| a.0.total_cmp(&b.0)).map_or("", |(_, known)| known);
+        self.fault(
+            at,
+            format!("there is no {kind} `{word}` here. The nearest is `{nearest}`, of: {}", known.join(", ")),
+        )
+    }
+
+    /// What is wrong at this byte, with its line.
+    pub fn fault(&self, at: usize, what: impl Display) -> ServeError {
+        let number = self.text[..self.text.floor_char_boundary(at)].matches('\n').count() + 1;
+        let (line, mut what) = (self.text.lines().nth(number - 1).unwrap_or_default().trim(), what.to_string());
+        let mut shown = format!("{line:.200}");
+        if SECRET_SIGNS.iter().any(|sign| line.to_lowercase().contains(sign)) {
+            shown = line.split_once('=').map_or("…".into(), |(key, _)| format!("{key:.200}= …"));
+            // The parser quotes a string that it did not expect.
+            if let Some(((before, _), (_, after))) = what.split_once("string \"").zip(what.rsplit_once('"')) {
+                what = format!("{before}a string{after}");
+            }
+        }
+        ServeError::Config { path: self.path.clone(), fault: format!("line {number}: {what}\n  {number} | {shown}") }
+    }
+}

@@ -1,0 +1,88 @@
+//! The databases of every released format open whole, and work on.
+
+mod records;
+
+use std::fs;
+use std::path::Path;
+
+use errandry_core::agent::TokenHash;
+use errandry_core::task::{State, TaskFilter};
+use errandry_store::Location;
+use serde_json::Value;
+
+use self::records::{FORMATS, SCHEMA, records};
+use crate::world::*;
+
+fn open(folder: &Path, scratch: &tempfile::TempDir) -> World {
+    let (mut world, database) = (World::new(), database());
+    world.location = fresh_location(database.as_deref(), scratch);
+    match (&world.location, database) {
+        (Location::Sqlite(file), _) => drop(fs::copy(folder.join("sqlite.db"), file).unwrap()),
+        (location, url) => {
+            let schema = location.to_string().rsplit_once('=').unwrap().1.to_owned();
+            let statements = fs::read_to_string(folder.join("postgres.sql")).unwrap().replace(SCHEMA, &schema);
+            world.runtime.block_on(async {
+                let (client, connection) = tokio_postgres::connect(&url.unwrap(), tokio_postgres::NoTls).await.unwrap();
+                tokio::spawn(connection);
+                client.batch_execute(&statements).await.unwrap();
+            });
+        }
+    }
+    world.jump(3.0);
+    world.restart();
+    world
+}
+
+/// A later version may add fields.
+fn has_all_of(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => {
+            old.iter().all(|(key, old)| has_all_of(new.get(key).unwrap_or(&Value::Null), old))
+        }
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(new, old)| has_all_of(new, old))
+        }
+        _ => new == old,
+    }
+}
+
+#[test]
+fn every_stored_format_opens_whole_and_its_open_tasks_can_be_finished() {
+    let folders: Vec<_> = fs::read_dir(FORMATS).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!folders.is_empty());
+    for folder in folders {
+        let scratch = tempfile::tempdir().unwrap();
+        let world = open(&folder, &scratch);
+        let read = records(&world);
+        for line in fs::read_to_string(folder.join("records.jsonl")).unwrap().lines() {
+            let (key, old): (String, Value) = serde_json::from_str(line).unwrap();
+            let new = read.get(&key).unwrap_or(&Value::Null);
+            assert!(has_all_of(new, &old), "in {}, {key} was\n{old}\nand is now\n{new}", folder.display());
+        }
+        assert!(world.read(|snapshot| Ok(snapshot.token(&TokenHash::of("secret"))?)).unwrap().is_some());
+        assert_eq!(world.revocations("beta").len(), 1);
+        assert!(world.lease("alpha", of_path("src/a.rs")).is_err());
+
+        world.jump(100.0);
+        let open_tasks = || {
+            let all = world.read(|snapshot| Ok(snapshot.find_tasks(&TaskFilter::default(), 1000)?)).unwrap();
+            all.into_iter().filter(|task| !task.state.is_final()).collect::<Vec<_>>()
+        };
+        for _ in 0..5 {
+            world.run_timers();
+            for task in open_tasks() {
+                match (task.state, &task.agent) {
+                    (State::InputRequired, _) => drop(world.reply("operator", task.id, "yes", None).unwrap()),
+                    (State::Working, Some(agent)) => {
+                        drop(world.report(agent.as_str(), task.id, task.attempt_number(), output("done")).unwrap())
+                    }
+                    _ => {}
+                }
+            }
+            for agent in ["alpha", "gamma", "asker"] {
+                world.claim(agent, 9);
+            }
+        }
+        assert_eq!(open_tasks(), []);
+    }
+}

@@ -1,0 +1,105 @@
+"""The keywords of requests. Their names are the REST interface's, and the hub names one that is misspelt."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from ._records import File
+
+Priority: TypeAlias = Literal["low", "normal", "high", "critical"]
+# A value of the user's own, as `json.loads` gives it.
+Json: TypeAlias = Any
+# One, or several.
+Names: TypeAlias = str | Sequence[str]
+FilePath: TypeAlias = str | PathLike[str]
+# A path is uploaded first.
+Files: TypeAlias = FilePath | File | Sequence[FilePath | File]
+
+LISTS = ("can", "capabilities", "labels", "may_call", "paths")
+
+
+class TaskOptions(TypedDict, total=False):
+    can: Names
+    team: str
+    tool: str
+    files: Files
+    thread: str
+    labels: Names
+    metadata: Any
+    priority: Priority
+    deadline_seconds: float
+    attempt_timeout_seconds: float
+    max_retries: int
+    resources: Mapping[str, float]
+    key: str
+    reentrant: bool
+    allow_unmatched: bool
+    unattended: bool
+
+
+class Fallback(TypedDict, total=False):
+    to: str
+    can: Names
+    team: str
+    input: Any
+    tool: str
+
+
+class Branch(Fallback, total=False):
+    name: str
+    deadline_seconds: float
+    attempt_timeout_seconds: float
+    max_retries: int
+    fallbacks: Sequence[Fallback]
+
+
+class MessageOptions(TypedDict, total=False):
+    type: str
+    team: str
+    thread: str
+    priority: Priority
+    in_reply_to: str
+    files: Files
+    key: str
+
+
+class LeaseOptions(TypedDict, total=False):
+    resources: Mapping[str, float]
+    minimum: float | Mapping[str, float]
+    paths: Names
+    scope: str
+    exclusive: bool
+    preemptible: bool
+    reentrant: bool
+    priority: Priority
+    duration_seconds: float
+    task: str
+    reason: str
+    key: str
+
+
+class AgentOptions(TypedDict, total=False):
+    """What is left out stays as it is, and None clears."""
+
+    description: str | None
+    capabilities: Names
+    team: str | None
+    may_call: Names | None
+    max_concurrent: int | None
+    rate: Mapping[str, float] | None
+    paused: bool
+    tools: Sequence[Mapping[str, Any]]
+    endpoint: Mapping[str, Any] | None
+
+
+def listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def spelt(options: Mapping[str, Any]) -> dict[str, Any]:
+    """As the hub takes them."""
+    fields = dict(options)
+    fields.update({name: listed(fields[name]) for name in LISTS if fields.get(name) is not None})
+    if "fallbacks" in fields:
+        fields["fallbacks"] = [spelt(fallback) for fallback in fields["fallbacks"]]
+    return fields

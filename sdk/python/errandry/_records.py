@@ -1,0 +1,245 @@
+"""What the hub answers with. The fields are those of the REST interface, and a newer hub may add others."""
+
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+T = TypeVar("T")
+
+
+class Record(BaseModel):
+    """A field that this version does not declare is still there, as an attribute."""
+
+    model_config = ConfigDict(extra="allow", defer_build=True)
+
+
+class Page(Record, Generic[T]):
+    items: list[T]
+    next: str | None = None
+
+
+class Identity(Record):
+    name: str
+    operator: bool
+
+
+class File(Record):
+    id: str
+    name: str
+    size: int
+    media_type: str
+    sha256: str
+
+
+class TaskError(Record):
+    code: str
+    message: str
+    details: Any = None
+    suggestion: str | None = None
+
+
+class Attempt(Record):
+    attempt: int
+    agent: str
+    started_at: datetime
+    finished_at: datetime | None = None
+    outcome: str | None = None
+    error: TaskError | None = None
+
+
+class Exchange(Record):
+    """A question and its reply."""
+
+    question: Any = None
+    reply: Any = None
+
+
+class Progress(Record):
+    progress: float | None = None
+    message: str | None = None
+    step: int | str | None = None
+    total_steps: int | None = None
+
+
+class Artifact(Record):
+    id: str
+    name: str | None = None
+    parts: list[Any]
+
+
+class BranchResult(Record):
+    name: str
+    task: str
+    agent: str | None = None
+    state: str
+    attempt: int = 0
+    output: Any = None
+    output_omitted: bool = False
+    error: TaskError | None = None
+    fallback: bool = False
+
+
+class Fanout(Record):
+    """How a fan-out ended. `status` is "complete", "partial" or "failed"."""
+
+    status: str
+    branches: list[BranchResult]
+    skipped: list[str]
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        """Those of the branches that completed, by name."""
+        return {branch.name: branch.output for branch in self.branches if branch.state == "completed"}
+
+    @property
+    def errors(self) -> dict[str, TaskError]:
+        """Why each of the others has no output."""
+        return {branch.name: branch.error for branch in self.branches if branch.error}
+
+
+class Task(Record):
+    """`state` is "queued", "working" or "input_required", and at last "completed", "failed" or "canceled"."""
+
+    id: str
+    state: str
+    from_: str = Field(alias="from")
+    agent: str | None = None
+    input: Any = None
+    tool: str | None = None
+    attachments: list[File] = Field(default_factory=list)
+    thread: str | None = None
+    conversation: str | None = None
+    labels: list[str]
+    metadata: Any = None
+    priority: str
+    key: str | None = None
+    output: Any = None
+    error: TaskError | None = None
+    attempt: int
+    attempts: list[Attempt]
+    claim_seconds: float | None = None
+    progress: Progress | None = None
+    question: Any = None
+    question_branch: str | None = None
+    history: list[Exchange]
+    checkpoint: Any = None
+    artifacts: list[Artifact]
+    usage: Any = None
+    children: list[str]
+    branches: list[BranchResult] = Field(default_factory=list)
+    unattended: bool = False
+    dead: bool
+    replayed: bool
+    created_at: datetime
+    deadline_at: datetime | None = None
+    finished_at: datetime | None = None
+    traceparent: str | None = None
+    tracestate: str | None = None
+
+
+class Tool(Record):
+    name: str
+    description: str | None = None
+    input_schema: Any = None
+
+
+class Agent(Record):
+    name: str
+    description: str | None = None
+    capabilities: list[str]
+    team: str | None = None
+    tools: list[Tool]
+    status: str
+    online: bool
+    paused: bool
+    load: int
+    last_seen_at: datetime | None = None
+
+
+class Message(Record):
+    id: str
+    from_: str = Field(alias="from")
+    to: str
+    type: str
+    payload: Any = None
+    thread: str | None = None
+    priority: str
+    in_reply_to: str | None = None
+    attachments: list[File] = Field(default_factory=list)
+    created_at: datetime
+    read_at: datetime | None = None
+
+
+class Resource(Record):
+    name: str
+    capacity: float
+    per_agent_limit: float | None = None
+    used: float
+    available: float
+
+
+class Lease(Record):
+    id: str
+    agent: str
+    granted: dict[str, float]
+    paths: list[str]
+    scope: str | None = None
+    fence: int
+    created_at: datetime
+    expires_at: datetime | None = None
+
+
+class Holder(Record):
+    """What keeps a request for a lease out."""
+
+    agent: str | None = None
+    lease: str
+    resources: dict[str, float] = Field(default_factory=dict)
+    paths: list[str] = Field(default_factory=list)
+    reason: str | None = None
+    expires_at: datetime | None = None
+
+
+class Event(Record):
+    """Its `id` is also its cursor."""
+
+    id: str
+    type: str
+    task: str | None = None
+    agent: str | None = None
+    data: Any = None
+    created_at: datetime
+
+
+class Problem(Record):
+    status: int
+    code: str
+    detail: str
+    suggestion: str | None = None
+    retry_after_seconds: float | None = None
+    holders: list[Holder] = Field(default_factory=list)
+
+
+class Token(Record):
+    id: str
+    token: str
+
+
+class Acknowledged(Record):
+    ids: list[str]
+
+
+class Held(Record):
+    id: str
+    attempt: int
+
+
+class Receipt(Record):
+    error: Problem | None = None
+
+
+class Claims(Record):
+    tasks: list[Task]
+    results: list[Receipt]
+    stale: list[Held] = Field(default_factory=list)
