@@ -37,11 +37,7 @@ def test_refusals_are_typed_and_say_what_to_do(client, site):
         (errandry.Misconfigured, "cannot be a name", lambda: client.agent("..")),
         (errandry.Forbidden, "operator", lambda: agent.put_agent("other")),
         (errandry.Unauthorized, "token create", lambda: errandry.Client(token="wrong").whoami()),
-        (
-            errandry.UnexpectedReply,
-            "hub",
-            lambda: errandry.Client(f"{site.url}/elsewhere", token="t").whoami(),
-        ),
+        (errandry.NotFound, "no route", errandry.Client(f"{site.url}/elsewhere", token=site.token).whoami),
         (errandry.TaskFailed, "deadline_exceeded", lambda: client.ask("echo", deadline_seconds=0.1)),
     ]
     for kind, wanted, call in calls:

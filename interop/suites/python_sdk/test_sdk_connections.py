@@ -6,6 +6,8 @@ import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import errandry
 import pytest
@@ -149,3 +151,10 @@ def test_a_hub_with_no_tokens_takes_a_workers_word_for_its_name(site, script):
     client = errandry.Client()
     until(lambda: any(agent.name == "open" for agent in client.agents()))
     assert client.wait(client.submit("open")).agent == "open"
+
+
+def test_a_server_that_is_no_hub_is_named(tmp_path):
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with pytest.raises(errandry.UnexpectedReply, match="hub's own address"):
+            errandry.Client(f"http://127.0.0.1:{server.server_port}").whoami()

@@ -4,7 +4,7 @@ import functools
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from ._background import block
+from ._background import block, tidy
 from ._client import AsyncClient
 from ._options import FilePath, Names
 
@@ -80,9 +80,12 @@ class Client(Wrapper[AsyncClient]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def close(self) -> None:
+        """Closes its sockets."""
+        tidy(self._inner.close())
+
     events = iterating(AsyncClient.events)
     lease = forwarded(AsyncClient.lease)
-    close = blocking(AsyncClient.close)
     ask = blocking(AsyncClient.ask)
     submit = blocking(AsyncClient.submit)
     fan_out = blocking(AsyncClient.fan_out)

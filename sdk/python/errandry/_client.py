@@ -290,6 +290,8 @@ class AsyncClient:
     ) -> AsyncGenerator[Event, None]:
         """Each event once, in order, from the oldest that is kept, or `after` an event or "now".
 
+        "now" is when the first event is asked for, and not when this is called.
+
         With `follow` it goes on as they happen, across restarts of the hub. `type` takes a prefix such as "task.*".
         """
         link, cursor = await self._link(), None if after is None else id_of(after)

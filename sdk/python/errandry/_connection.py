@@ -137,7 +137,9 @@ class Connection:
 
     async def close(self) -> None:
         while self._site:
-            await _background.run(self._site.pop().hubs.close())
+            # A forked child shares its parent's selector, so closing these there would leave the parent deaf.
+            if (site := self._site.pop()).loop is _background.loop():
+                await _background.run(site.hubs.close())
 
 
 def path(*segments: str) -> str:

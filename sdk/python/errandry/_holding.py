@@ -57,7 +57,7 @@ class Holding:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        _background.block(self.__aexit__(kind, error, trace))
+        _background.tidy(self.__aexit__(kind, error, trace))
 
     async def _renew(self) -> None:
         """Only the hub knows whether a lease has expired, since it does not count the time that it was away."""

@@ -142,6 +142,7 @@ class Tool(Record):
     name: str
     description: str | None = None
     input_schema: Any = None
+    idempotent: bool = False
 
 
 class Agent(Record):

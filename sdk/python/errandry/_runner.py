@@ -1,10 +1,11 @@
 """Where handlers run: an async one on its worker's own event loop, and any other on a thread."""
 
 import asyncio
+import inspect
 import logging
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from ._errors import Defer, Failure
@@ -64,29 +65,45 @@ class Runner:
 
         def on_thread() -> Callable[[], object]:
             try:
-                ended = conclude(hold, handler.call(hold))
+                output = handler.call(hold)
+                # A plain decorator hides that a function is async until it is called.
+                if inspect.isawaitable(output):
+                    return lambda: loop.call_soon_threadsafe(send_home, lambda: output)
+                ended = conclude(hold, output)
             except BaseException as error:  # noqa: BLE001 - whatever it raises is its result
                 ended = conclude(hold, error=error)
             return lambda: loop.call_soon_threadsafe(settle, ended)
 
-        async def at_home() -> None:
+        async def at_home(call: Callable[[], Awaitable[object]]) -> None:
             try:
-                ended = conclude(hold, await handler.call(hold))
+                ended = conclude(hold, await call())
+            except asyncio.CancelledError as error:
+                # A loop that ends cancels `serve` too. That goes first, so the task is handed back and does not fail.
+                try:
+                    await asyncio.sleep(0)
+                finally:
+                    loop.call_soon_threadsafe(lambda cause: settle(conclude(hold, error=cause)), error)
+                return
             except BaseException as error:  # noqa: BLE001 - whatever it raises is its result
                 ended = conclude(hold, error=error)
             loop.call_soon_threadsafe(settle, ended)
 
-        if not handler.is_async:
+        def send_home(call: Callable[[], Awaitable[object]]) -> None:
+            if hold.canceled.is_set():
+                return settle(None)
+            running = asyncio.run_coroutine_threadsafe(at_home(call), self._home)
+
+            def cancel() -> None:
+                # The loop may have closed first.
+                with suppress(RuntimeError):
+                    running.cancel()
+
+            hold.on_cancel.append(cancel)
+
+        if handler.is_async:
+            send_home(lambda: handler.call(hold))
+        else:
             self.threads.run(on_thread)
-            return ending
-        running = asyncio.run_coroutine_threadsafe(at_home(), self._home)
-
-        def cancel() -> None:
-            # The loop may have closed first.
-            with suppress(RuntimeError):
-                running.cancel()
-
-        hold.on_cancel.append(cancel)
         return ending
 
 

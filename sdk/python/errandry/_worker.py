@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+import os
 import signal
 import threading
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypedDict, TypeVar, Unpack, overload
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from . import _background, _identity
 from ._blocking import Client
@@ -15,12 +16,14 @@ from ._connection import Connection, given, post
 from ._errors import Error, Failure, Forbidden, Misconfigured
 from ._handler import Handler
 from ._loop import Loop
-from ._options import Json, Names, listed
+from ._options import Names, listed
 from ._records import Agent, Task
 from ._results import BATCH, cut
 from ._runner import Runner
 
 F = TypeVar("F", bound=Callable[..., Any])
+P = ParamSpec("P")
+T = TypeVar("T")
 
 log = logging.getLogger("errandry")
 
@@ -70,13 +73,7 @@ class Worker:
         # These are touched only on the background loop.
         self._serving: asyncio.Task[Any] | None = None
         self._loop: Loop | None = None
-        self._stops = 0
-
-    def __call__(self, *arguments: object, **keywords: object) -> Json:
-        """Calls its function directly, as a test would."""
-        if self._main is None:
-            raise TypeError("this worker has only tools")
-        return self._main.function(*arguments, **keywords)
+        self._is_running = self._is_stopping = False
 
     @overload
     def tool(self, function: F, /) -> F: ...
@@ -89,27 +86,53 @@ class Worker:
         """Makes a function one of this agent's tools. Its type hints are the schema, and its docstring the description."""
 
         def add(function: F) -> F:
-            self._tools[name or function.__name__] = (Handler(function, is_tool=True), idempotent)
+            if not callable(function):
+                raise TypeError(f"write `tool(name={function!r})`")
+            handler = Handler(function, is_tool=True)
+            self._tools[name or handler.name] = (handler, idempotent)
             return function
 
-        return add(function) if function else add
+        return add if function is None else add(function)
 
     def run(self, client: Client | AsyncClient | None = None) -> None:
         """Works until Ctrl-C or SIGTERM, and then until its running tasks end. A second signal hands them back."""
+        if _background.running_loop():
+            raise Misconfigured("this thread has an event loop running, so write `await worker.serve()`")
         if not log.hasHandlers():
             log.addHandler(logging.StreamHandler())
             log.setLevel(logging.INFO)
-        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-        # A handler of signals may interrupt the holder of any lock, so it takes none.
-        background = _background.loop()
-        before = {
-            number: signal.signal(number, lambda *_: background.call_soon_threadsafe(self._stop)) for number in numbers
-        }
-        try:
+        with self._heeding_signals():
             asyncio.run(self.serve(client))
-        finally:
+
+    @contextmanager
+    def _heeding_signals(self) -> Iterator[None]:
+        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        before = {number: signal.getsignal(number) or signal.SIG_DFL for number in numbers}
+        # A handler of signals may interrupt the holder of any lock, so it takes none.
+        background, process, is_second = _background.loop(), os.getpid(), False
+
+        def restore() -> None:
             for number, handler in before.items():
                 signal.signal(number, handler)
+
+        def heed(number: int, _: object) -> None:
+            nonlocal is_second
+            # A child that a handler forks, as `multiprocessing` does, is no worker.
+            if os.getpid() != process:
+                restore()
+                return signal.raise_signal(number)
+            # A third signal is then the way out of an async handler that blocks this thread.
+            if is_second:
+                restore()
+            background.call_soon_threadsafe(self._stop, is_second)
+            is_second = True
+
+        try:
+            for number in numbers:
+                signal.signal(number, heed)
+            yield
+        finally:
+            restore()
 
     async def serve(self, client: Client | AsyncClient | None = None) -> None:
         """Like `run`, on the caller's event loop and with no regard for signals. Canceling it hands its tasks back."""
@@ -117,7 +140,8 @@ class Worker:
             raise Misconfigured("this worker has no function. Add one with its `tool`, or use `@errandry.worker`")
         own = client._inner if isinstance(client, Client) else client or AsyncClient()
         runner = Runner(self._choose, asyncio.get_running_loop())
-        serving = asyncio.ensure_future(_background.run(self._serve(own, runner)))
+        # It is no task of this loop, which cancels all of those when it ends.
+        serving = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._serve(own, runner), _background.loop()))
         try:
             await asyncio.shield(serving)
         except asyncio.CancelledError:
@@ -131,19 +155,18 @@ class Worker:
 
     def stop(self, *, hand_back: bool = False) -> None:
         """From any thread: claims nothing more. With `hand_back`, running tasks are canceled and queued again."""
-        for _ in range(1 + hand_back):
-            _background.loop().call_soon_threadsafe(self._stop)
+        _background.loop().call_soon_threadsafe(self._stop, hand_back)
 
-    def _stop(self) -> None:
-        self._stops += 1
+    def _stop(self, hand_back: bool) -> None:
+        was_stopping, self._is_stopping = self._is_stopping, True
         if self._loop is None:
             if self._serving:
                 self._serving.cancel()
-        elif self._stops == 1:
+        elif hand_back:
+            self._loop.hand_back()
+        elif not was_stopping:
             log.info("stopping once the running tasks finish; a second signal hands them back")
             self._loop.drain()
-        else:
-            self._loop.hand_back()
 
     def _choose(self, task: Task) -> Handler:
         if task.tool in self._tools:
@@ -157,10 +180,12 @@ class Worker:
         )
 
     async def _serve(self, client: AsyncClient, runner: Runner) -> None:
-        base = client._base.copy()
+        if self._is_running:
+            raise Misconfigured("this worker is running already. For more tasks at once, raise its `concurrency`")
+        self._is_running, base = True, client._base.copy()
         base.first_patience, base.headers = START_SECONDS, {}
         try:
-            if self._stops:
+            if self._is_stopping:
                 return
             self._serving = joining = asyncio.create_task(self._join(base, self._name or client._agent))
             await asyncio.wait([joining])
@@ -168,7 +193,7 @@ class Worker:
                 return
             agent, connection, borrowed = joining.result()
             try:
-                if not self._stops:
+                if not self._is_stopping:
                     self._loop = Loop(connection, runner.launch, self._concurrency, self._claim_seconds)
                     await self._loop.run()
             finally:
@@ -180,11 +205,12 @@ class Worker:
                         if borrowed:
                             await base.delete("agents", agent.name, "tokens", borrowed)
         finally:
-            self._serving, self._loop, self._stops = None, None, 0
+            self._serving = self._loop = None
+            self._is_running = self._is_stopping = False
 
     async def _join(self, base: Connection, name: str | None) -> tuple[Agent, Connection, str | None]:
         caller = await _identity.whoami(base)
-        own_name = self._main.function.__name__ if self._main else None
+        own_name = self._main.name if self._main else None
         name = name or (own_name if caller.operator else caller.name)
         if not name:
             raise Misconfigured('this worker has no name. Write `errandry.Worker("NAME")`')
@@ -213,22 +239,32 @@ class Worker:
         return given({"description": description and cut(description), "tools": tools})
 
 
+class FunctionWorker(Worker, Generic[P, T]):
+    """A worker that is still its function, types and all."""
+
+    def __init__(self, function: Callable[P, T], options: WorkerOptions) -> None:
+        super().__init__(**options)
+        self._function, self._main = function, Handler(function, is_tool=False)
+
+    def __call__(self, /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        """Calls its function directly, as a test would."""
+        return self._function(*arguments, **keywords)
+
+
 @overload
-def worker(function: Callable[..., Any], /) -> Worker: ...
+def worker(function: Callable[P, T], /, **options: Unpack[WorkerOptions]) -> FunctionWorker[P, T]: ...
 @overload
-def worker(**options: Unpack[WorkerOptions]) -> Callable[[Callable[..., Any]], Worker]: ...
+def worker(**options: Unpack[WorkerOptions]) -> Callable[[Callable[P, T]], FunctionWorker[P, T]]: ...
 
 
 def worker(
-    function: Callable[..., Any] | None = None, /, **options: Unpack[WorkerOptions]
-) -> Worker | Callable[[Callable[..., Any]], Worker]:
+    function: Callable[P, T] | None = None, /, **options: Unpack[WorkerOptions]
+) -> FunctionWorker[P, T] | Callable[[Callable[P, T]], FunctionWorker[P, T]]:
     """Makes a function a `Worker`. The task's input is its argument, checked against its hint, and it returns the output."""
 
-    def make(function: Callable[..., Any]) -> Worker:
+    def make(function: Callable[P, T]) -> FunctionWorker[P, T]:
         if not callable(function):
             raise TypeError(f"write `@errandry.worker(name={function!r})`")
-        made = Worker(**options)
-        made._main = Handler(function, is_tool=False)
-        return made
+        return FunctionWorker(function, options)
 
-    return make(function) if function else make
+    return make if function is None else make(function)
