@@ -19,8 +19,12 @@ fn the_rust_sdk_has_lost_nothing() {
             match item {
                 Item::Use(item) if is_public(&item.vis) => exported(&item.tree, "", &modules, &mut public),
                 Item::Mod(item) if is_public(&item.vis) && !item.attrs.iter().any(|it| text(it).contains("hidden")) => {
-                    let own = declared(&item.ident.to_string(), &modules).flat_map(describe);
-                    facts.extend(own.map(|(_, fact)| format!("{prefix}{}::{fact}", item.ident)));
+                    let module = item.ident.to_string();
+                    facts.extend(
+                        declared(&module, &modules)
+                            .flat_map(describe)
+                            .map(|(_, fact)| format!("{prefix}{module}::{fact}")),
+                    );
                 }
                 _ => {}
             }

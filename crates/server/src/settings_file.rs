@@ -48,7 +48,10 @@ impl SettingsFile {
                 Some((key, known)) => {
                     self.unknown(at, "key", key, &known.split('`').skip(1).step_by(2).collect::<Vec<_>>())
                 }
-                None => self.fault(at, error.message()),
+                None => {
+                    let what = error.message().replace("expected a sequence", "expected a [list]");
+                    self.fault(at, what.replace("expected a map", "expected a table"))
+                }
             }
         })
     }

@@ -35,6 +35,7 @@ def test_refusals_are_typed_and_say_what_to_do(client, site):
         (errandry.Refused, "too_large", lambda: client.submit("echo", "x" * (17 << 20))),
         (errandry.Refused, '"../status" is not valid', lambda: client.agent("../status")),
         (errandry.Misconfigured, "cannot be a name", lambda: client.agent("..")),
+        (errandry.Misconfigured, "as JSON", lambda: client.submit("echo", object())),
         (errandry.Forbidden, "operator", lambda: agent.put_agent("other")),
         (errandry.Unauthorized, "token create", lambda: errandry.Client(token="wrong").whoami()),
         (errandry.NotFound, "no route", errandry.Client(f"{site.url}/elsewhere", token=site.token).whoami),

@@ -156,7 +156,10 @@ def get(*segments: str, wait: float = 0, **query: object) -> Request:
 
 def post(*segments: str, body: object = None, wait: float = 0, method: str = "POST") -> Request:
     """`body` is JSON already if it is bytes."""
-    encoded = body if isinstance(body, bytes) else to_json(body or {})
+    try:
+        encoded = body if isinstance(body, bytes) else to_json(body or {})
+    except ValueError as error:
+        raise Misconfigured(f"the request cannot be written as JSON: {error}") from None
     # A hub that refuses a body halfway closes the connection, which would look like an outage.
     if len(encoded) > BODY_BYTES:
         detail = f"the request is over the limit of {BODY_BYTES >> 20} MiB"

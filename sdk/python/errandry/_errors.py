@@ -8,7 +8,7 @@ class Error(Exception):
 
 
 class Misconfigured(Error, ValueError):
-    """An address, a token or a name cannot be used at all."""
+    """An address, a token, a name or a value cannot be used at all."""
 
 
 class Unreachable(Error):

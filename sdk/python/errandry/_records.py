@@ -98,6 +98,11 @@ class Fanout(Record):
         return {branch.name: branch.error for branch in self.branches if branch.error}
 
 
+class Parent(Record):
+    id: str
+    attempt: int | None = None
+
+
 class Task(Record):
     """`state` is "queued", "working" or "input_required", and at last "completed", "failed" or "canceled"."""
 
@@ -105,6 +110,12 @@ class Task(Record):
     state: str
     from_: str = Field(alias="from")
     agent: str | None = None
+    to: str | None = None
+    can: list[str]
+    team: str | None = None
+    parent: Parent | None = None
+    retry_of: str | None = None
+    max_retries: int
     input: Any = None
     tool: str | None = None
     attachments: list[File] = Field(default_factory=list)

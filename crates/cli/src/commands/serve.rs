@@ -1,6 +1,6 @@
 //! `errandry serve`: run a hub.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -12,7 +12,7 @@ use crate::connection::{Connection, variable};
 use crate::credentials::Hub;
 use crate::exit::Exit;
 use crate::log_format::LogFormat;
-use crate::roster::Roster;
+use crate::roster::{PROJECT_FILE, Roster};
 use crate::shift::Log;
 
 const LAST_LINES: Duration = Duration::from_millis(500);
@@ -115,6 +115,10 @@ impl Serve {
 async fn serve(options: Options, connection: &Connection) -> Result<()> {
     let roster = options.config.as_deref().map(Roster::read).transpose()?.filter(|roster| !roster.is_empty());
     let (data, logs_json) = (options.data.clone(), options.logging.json);
+    // It is never read unasked, since it runs commands and may have come with someone else's project.
+    if options.config.is_none() && Path::new(PROJECT_FILE).is_file() {
+        Log::start(logs_json).0.aside()(&format!("{PROJECT_FILE} is not read unless you give --config {PROJECT_FILE}"));
+    }
     let server = Server::start(options).await?;
     let serving = async {
         let Some(roster) = roster else {
@@ -165,7 +169,9 @@ pub fn explain(error: anyhow::Error) -> anyhow::Error {
 
 pub fn failure(error: ServeError) -> anyhow::Error {
     match error {
-        ServeError::Config { .. } => Exit::Usage.because(error, "Correct the file. docs/settings.md lists its keys."),
+        ServeError::Config { .. } => {
+            Exit::Usage.because(error, "Correct the file or its path. docs/settings.md lists its keys.")
+        }
         ServeError::Usage(_) | ServeError::Bridge(_) => {
             Exit::Usage.because(error, "--help lists the flags, and docs/settings.md the settings.")
         }

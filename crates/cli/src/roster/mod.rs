@@ -26,6 +26,8 @@ use crate::credentials::Hub;
 use crate::exit::{self, Exit};
 use crate::shift::Log;
 
+/// What a project calls its settings file.
+pub const PROJECT_FILE: &str = "errandry.toml";
 const STOP_SECONDS: f64 = 5.0;
 
 /// Each key knows its place in the file.
@@ -71,6 +73,12 @@ impl Roster {
         }
         teams.into_iter().try_for_each(|(name, keys)| roster.add_team(&name, keys))?;
         Ok(roster)
+    }
+
+    /// The agents that it runs, its teams' aside.
+    pub fn workers(&self) -> impl Iterator<Item = &str> {
+        let names = self.agents.iter().map(|(name, _)| name.get_ref().as_str());
+        names.filter(|name| self.processes.iter().any(|process| process.name == *name))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -56,6 +56,7 @@ async fn faults_around_a_running_hub_are_each_named() {
     let ran = hub.command(&["doctor", "--json"]).env("ANTHROPIC_API_KEY", "\"quoted\"").run().await.exits(1);
     assert_found(&ran, "fault", "remote", "planner does not answer", "errandry agent add planner");
     assert_found(&ran, "warning", "agents", "1 task queued for sleeper, which is offline", "Start its worker");
+    assert_found(&ran, "warning", "agents", "counter is in the settings file", "--config");
     assert_found(&ran, "warning", "token", "brief's last token", "errandry token create brief");
     assert_found(&ran, "warning", "token", "operator.token", "chmod 600");
     assert_found(&ran, "fault", "tools", "Claude Code is half connected", "errandry connect claude");

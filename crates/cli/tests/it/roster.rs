@@ -161,7 +161,7 @@ async fn a_mistake_stops_the_start_and_is_shown_with_its_line() {
         ("[agents.a]\nfolder = 'nowhere'", "line 2: "),
         ("[agents.a]\n[agents.A]", "are one agent"),
         ("[agents.'two words']", "cannot be an agent's name"),
-        ("\n[agents.a]\ncan = ['two words']", "line 2: invalid_request"),
+        ("\n[agents.a]\nmax_concurrent = 0", "line 2: invalid_request"),
         ("[teams.suport]", "line 1: there is no team `suport` here. The nearest is `support`"),
         ("[teams.travel]\nsampel = true", "line 2: there is no key `sampel` here. The nearest is `sample`"),
         ("[teams.ops]\nevery = 'soon'", "line 2: invalid value 'soon'"),

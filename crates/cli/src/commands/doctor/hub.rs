@@ -10,6 +10,7 @@ use jiff::SignedDuration;
 use super::Report;
 use crate::connection::Connection;
 use crate::credentials::Hub;
+use crate::roster::Roster;
 use crate::units::{count, relative};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -38,6 +39,18 @@ pub async fn check(report: &mut Report, connection: &Connection, hub: &Hub) {
     }
     if let Err(error) = work(report, &client, caller.operator).await {
         report.error("hub", &error);
+    }
+}
+
+pub async fn declared(report: &mut Report, hub: &Hub, roster: &Roster) {
+    let Ok(agents) = hub.client.agents(None).await else { return };
+    for name in roster.workers() {
+        let (state, fix) = match agents.iter().find(|agent| agent.name.eq_ignore_ascii_case(name)) {
+            Some(agent) if agent.online => continue,
+            Some(_) => ("is offline", "If the hub was started with that file, its log says why the process ends."),
+            None => ("the hub does not know it", "Start the hub again, with --config and that file."),
+        };
+        report.warning("agents", format!("{name} is in the settings file, and {state}"), fix);
     }
 }
 

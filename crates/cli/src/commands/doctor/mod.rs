@@ -14,8 +14,7 @@ use self::report::Report;
 use crate::autostart::{self, LastHub};
 use crate::connection::Connection;
 use crate::exit::{self, Exit};
-
-const PROJECT_FILE: &str = "errandry.toml";
+use crate::roster::PROJECT_FILE;
 
 /// Check the hub, its tokens, database and broker, and this machine, and say how to fix each fault
 #[derive(clap::Args)]
@@ -42,6 +41,9 @@ impl Doctor {
         let roster = config.as_deref().and_then(|config| start::roster(&mut report, config));
         if config.is_none() || roster.is_some() {
             start::check(&mut report, connection, config, is_away && folder.is_some()).await;
+        }
+        if let (Ok(hub), Some(roster)) = (&reaching, &roster) {
+            hub::declared(&mut report, hub, roster).await;
         }
         if let Some(folder) = &folder {
             machine::folder(&mut report, folder);
