@@ -20,15 +20,17 @@ async def call(agent: mcp.Client, tool: str, **arguments: object) -> dict[str, A
 async def review(reviewer: mcp.Client) -> None:
     task = await call(reviewer, "take_task", wait_seconds=50)
     refusal = await call(reviewer, "reserve", paths=["src/auth/login.py"])
-    print("The reviewer may not edit:", refusal["error"]["message"])
+    [holder] = refusal["error"]["holders"]
+    print(f"The reviewer may not edit, since {holder['agent']} is there: {holder['reason']}")
     await call(reviewer, "update_task", task_id=task["task_id"], status="completed", output="Keep the query string.")
 
 
 async def main() -> None:
     async with connect("author") as author, connect("reviewer") as reviewer:
         await call(author, "reserve", paths=["src/auth"], reason="Fixing the redirect")
-        asking = call(author, "delegate_task", can=["review"], input="Check src/auth/login.py", wait_seconds=50)
-        verdict, _ = await asyncio.gather(asking, review(reviewer))
+        task = await call(author, "delegate_task", can=["review"], input="Check src/auth/login.py", wait_seconds=0)
+        await review(reviewer)
+        verdict = await call(author, "get_task", task_id=task["task_id"])
         print("The author hears:", verdict["output"])
 
         await call(author, "release", all=True)

@@ -42,12 +42,12 @@ def test_the_sdks_page(user):
 
 def test_the_settings_that_the_container_and_the_manual_show(user):
     user.type(f"errandry serve --config {ROOT}/deploy/errandry.toml")
-    assert user.type("errandry ask --to shout hello") == "HELLO"
+    assert user.type("errandry ask --to shout hello 2> /dev/null") == "HELLO"
     token = user.type("errandry token create count 2> /dev/null").strip()
     user.start("errandry", "work", "count", "--", "wc", "-w", ERRANDRY_URL=user.url, ERRANDRY_TOKEN=token).says(
         "is ready"
     )
-    assert user.type("errandry ask --can count 'one two'") == "2\n"
+    assert user.type("errandry ask --can count 'one two' 2> /dev/null") == "2\n"
 
     (user.home / "errandry.toml").write_text(blocks(ROOT / "docs/settings.md", "toml")[1])
     user.stand_in("claude", "cat")

@@ -67,14 +67,14 @@ fn agents(world: &World) {
 }
 
 fn finished_tasks(world: &World) {
-    let asking = world.submit(to("gamma"));
+    let asking = world.submit(Request { return_to: Some(text("queue")), ..to("gamma") });
     world.work("gamma", Report::Question(text("which?")));
     world.reply("operator", asking, "this", None).unwrap();
     world.work("gamma", failure());
     world.pass(2.0);
     world.work("gamma", Report::Output { output: text("done \0 é"), as_message: true });
 
-    let dead = world.submit(Request { max_retries: Some(0), ..to("gamma") });
+    let dead = world.submit(Request { max_retries: Some(0), return_to: Some(text("queue")), ..to("gamma") });
     world.work("gamma", failure());
     world.retry("operator", dead).unwrap();
     world.work("gamma", output("at last"));
@@ -134,7 +134,8 @@ fn mail(world: &World) {
 
 fn leases(world: &World) {
     world.resource("cpu", 2, Some(2));
-    world.lease("alpha", of_cpu(1)).unwrap();
+    world.lease("beta", Terms { preemptible: true, return_to: Some(text("queue")), ..of_cpu(2) }).unwrap();
+    world.lease("alpha", Terms { priority: Priority::High, ..of_cpu(1) }).unwrap();
     world.lease("beta", Terms { key: Some("paths".into()), ..of_path("src/**") }).unwrap();
     world.wait_for("asker", of_cpu(2)).unwrap_err();
 }

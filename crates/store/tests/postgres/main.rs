@@ -89,6 +89,10 @@ fn todays_format_is_stored_for_each_store() {
     let [sqlite, postgres] = [None, Some(database())].map(|database| full_world(database.as_deref()));
     let (made, folder) = (records(&sqlite), Path::new(FORMATS).join(version.to_string()));
     assert_eq!(made, records(&postgres));
+    let posts =
+        made.iter().filter(|(key, _)| key.starts_with("post")).map(|(_, post)| post.to_string()).collect::<String>();
+    let kinds = "accepted working requeued asked ended assignment dead mail event granted lease_lost letter";
+    assert_eq!(kinds.split(' ').filter(|kind| !posts.contains(&format!("\"{kind}\""))).collect::<Vec<_>>(), [""; 0]);
     if folder.exists() {
         return;
     }
