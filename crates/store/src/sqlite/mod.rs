@@ -102,6 +102,8 @@ pub(crate) fn connect(path: &Path, flags: OpenFlags) -> StoreResult<Connection> 
     let open = || {
         let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         connection.busy_timeout(Duration::from_secs(2))?;
+        // On macOS a plain sync stops at the drive's cache. Elsewhere this changes nothing.
+        connection.pragma_update(None, "fullfsync", true)?;
         connection.set_prepared_statement_cache_capacity(192);
         // Without this SQLite plans a statement again whenever a bound value, such as a limit, might change the plan.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
