@@ -39,7 +39,11 @@ pub async fn check(errandry: &Path, folder: &Path, time: Duration) -> Result<()>
             }
         }
     };
-    let capacity = closed(4, time / 5, send("/v1/fanouts?wait=50")).await?.round_trips_per_second;
+    // The best of several, since ten times a figure that is too low may be no overload.
+    let mut capacity = 0.0_f64;
+    for callers in [4, 8, 16] {
+        capacity = capacity.max(closed(callers, time / 5, send("/v1/fanouts?wait=50")).await?.round_trips_per_second);
+    }
     let earlier = std::mem::take(&mut *statuses.lock()).len();
 
     let watching = async {
