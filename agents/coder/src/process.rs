@@ -206,8 +206,7 @@ impl Drop for AgentProcess {
 /// JavaScript may cut a string inside a character, and then writes half of a surrogate pair. That half becomes U+FFFD.
 fn parse(line: &[u8]) -> Option<Value> {
     let text = String::from_utf8_lossy(errandry_text::without_bom(line));
-    let message: Value =
-        serde_json::from_str(&text).or_else(|_| serde_json::from_str(&errandry_text::mend_surrogates(&text))).ok()?;
+    let message: Value = serde_json::from_str(&errandry_text::mend_surrogates(&text)).ok()?;
     message.is_object().then_some(message)
 }
 

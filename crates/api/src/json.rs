@@ -22,9 +22,12 @@ impl Json {
         serde_json::value::to_raw_value(value).map(Self)
     }
 
-    /// Deserialises the value.
+    /// Deserialises the value. Half of a surrogate pair, which no Rust string can hold, becomes U+FFFD.
     pub fn decode<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
-        serde_json::from_str(self.text())
+        serde_json::from_str(self.text()).or_else(|error| match error.is_syntax() {
+            true => serde_json::from_str(&errandry_text::mend_surrogates(self.text())),
+            false => Err(error),
+        })
     }
 
     /// The JSON text.

@@ -1,7 +1,12 @@
 //! JSON from programs whose strings are UTF-16, and may be cut inside a character.
 
+use std::borrow::Cow;
+
 /// The same JSON with each escape of half a surrogate pair replaced by that of U+FFFD. `serde_json` refuses those.
-pub fn mend_surrogates(json: &str) -> String {
+pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
+    if !json.contains("\\ud") && !json.contains("\\uD") {
+        return json.into();
+    }
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let (mut mended, mut rest) = (String::with_capacity(json.len()), json);
     while let Some(start) = rest.find('\\') {
@@ -19,7 +24,7 @@ pub fn mend_surrogates(json: &str) -> String {
         mended.push_str(&rest[..length]);
         rest = &rest[length..];
     }
-    mended + rest
+    (mended + rest).into()
 }
 
 #[cfg(test)]

@@ -139,6 +139,8 @@ impl Message {
             return Err(fault("MESSAGE_TOO_LARGE", cause));
         }
         let bytes = errandry_text::without_bom(bytes);
+        let mended = str::from_utf8(bytes).map(errandry_text::mend_surrogates);
+        let bytes = mended.as_deref().map_or(bytes, str::as_bytes);
         let too_many = || {
             let cause =
                 format!("it has over {} values outside its payload or result, which is the limit", limits::VALUES);
