@@ -1,6 +1,7 @@
 //! Checking tools' arguments against their schemas, in bounded time, memory and stack. An agent wrote both.
 
 mod counted;
+mod nullable;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -186,7 +187,10 @@ fn compiled(kept: &Mutex<Kept>, text: &str, allowance: &mut Allowance) -> Option
     // This engine takes linear time, whatever the pattern. No reference outside the schema is followed.
     let patterns = PatternOptions::regex().size_limit(pattern_bytes(text)).dfa_size_limit(pattern_bytes(text));
     let options = jsonschema::options_for::<CountedJson>().with_pattern_options(patterns);
-    let validator = serde_json::from_str(text).ok().and_then(|schema: Value| options.build(&schema).ok()).map(Arc::new);
+    let validator = serde_json::from_str(text)
+        .ok()
+        .and_then(|schema| options.build(&nullable::spelled_out(schema)).ok())
+        .map(Arc::new);
     let bytes = compiled_bytes(text);
     if bytes <= KEPT_BYTES {
         let mut kept = kept.lock();
