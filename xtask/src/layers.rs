@@ -19,6 +19,7 @@ const LAYERS: &[(&str, &[&str])] = &[
             "worktree",
             "load",
             "local",
+            "mcp",
             "server",
             "client",
             "files",

@@ -20,6 +20,13 @@ pub struct Endpoint {
     /// The absolute path of the file that holds its bearer token. It is read for each call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token_file: Option<String>,
+    /// The agent in the hub's settings file whose `token_command` prints its token. That agent must have the same `url`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token_command_of: Option<String>,
+    /// The AWS region for which its calls are signed. The credentials are what `token_command` prints, or else those in
+    /// the hub's `AWS_ACCESS_KEY_ID`, `AWS_SECRET_ACCESS_KEY` and `AWS_SESSION_TOKEN`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sigv4: Option<String>,
     /// Further headers, each with the variable that holds its value.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub headers_env: BTreeMap<String, String>,
@@ -36,6 +43,8 @@ impl Endpoint {
             url: url.into(),
             token_env: None,
             token_file: None,
+            token_command_of: None,
+            sigv4: None,
             headers_env: BTreeMap::new(),
             idempotent: false,
         }

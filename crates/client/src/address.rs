@@ -44,6 +44,7 @@ impl Address {
         let mut http = reqwest::Client::builder()
             .redirect(redirect::Policy::none())
             .http1_only()
+            .no_deflate()
             .no_gzip()
             .connect_timeout(CONNECT_TIMEOUT)
             .user_agent(concat!("errandry/", env!("CARGO_PKG_VERSION")));

@@ -32,6 +32,7 @@ use errandry_store::{Options, Store};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 pub use outbox::{Delivery, Parcel, Push};
 pub use parse::{DecodeBounded, body_too_large, check_values, count_values, read_body, wait};
+pub use remotes::within_limits;
 pub use session::{Changes, Feed, Happening, Session, Summary, SummaryQuery, TaskIndexEntry, TaskStream};
 use tokio_util::sync::CancellationToken;
 

@@ -1,11 +1,18 @@
 //! What the hub offers to whoever drives its remote agents.
 
 use errandry_api::{Agent, Description, Endpoint};
-use errandry_core::agent::{self, Check};
+use errandry_core::agent::{self, Check, Imported};
 use errandry_core::{Caller, Name};
 
 use crate::render::problem;
 use crate::{Hub, Result, parse, render};
+
+/// As much of what an agent says of itself as an agent's record can hold.
+pub fn within_limits(description: Description) -> Description {
+    let Imported { description, version, capabilities, tools } = parse::imported(description);
+    let (capabilities, tools) = (render::texts(&capabilities), tools.into_iter().map(render::tool).collect());
+    Description { description, version, capabilities, tools }
+}
 
 impl Hub {
     /// The names of all the agents that have an endpoint.
@@ -27,6 +34,13 @@ impl Hub {
         let (names, bell) = &self.0.wakers.remotes;
         bell.notified().await;
         std::mem::take(&mut *names.lock()).iter().map(Name::to_string).collect()
+    }
+
+    /// Whether the agent was added to a database of the first format.
+    pub async fn is_from_first_format(&self, name: &str) -> Result<bool> {
+        let name: Name = parse::named("name", name)?;
+        let reading = self.0.store.read(move |snapshot| Ok(snapshot.agent(&name)?));
+        Ok(reading.await.map_err(problem)?.is_some_and(|agent| agent.beginning.is_none()))
     }
 
     /// Records a health check: the fault that it found, or the description if it read one.

@@ -43,7 +43,7 @@ pub(crate) async fn admit(
     let under_agent = uri.path().strip_prefix("/agents/").map(|rest| rest.split_once('/').unwrap_or((rest, "")));
     let session = match under_agent {
         // A token that works shows more of a card, and one that does not is no reason to hide the rest.
-        Some((_, route)) if is_open(route) => gate.identify(method, headers, uri).await.ok(),
+        Some((_, route)) if is_open(method, route) => gate.identify(method, headers, uri).await.ok(),
         None if OPEN_PATHS.contains(&uri.path()) => None,
         // A person who is not signed in gets a page that says how to.
         None if errandry_console::serves(uri.path()) => match gate.identify(method, headers, uri).await {
@@ -83,8 +83,8 @@ fn trace(headers: &HeaderMap) -> Option<TraceContext> {
 }
 
 /// Whether a route under an agent needs no credential.
-fn is_open(route: &str) -> bool {
-    errandry_a2a::OPEN_ROUTES.contains(&route) || errandry_plain::is_open(route)
+fn is_open(method: &Method, route: &str) -> bool {
+    errandry_a2a::is_open(method, route) || errandry_plain::is_open(route)
 }
 
 pub(crate) fn is_forwarded(headers: &HeaderMap) -> bool {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use errandry_files::DataFolder;
 use errandry_hub::{Address, Location, Settings};
+use errandry_outbound::TokenCommands;
 use url::Url;
 
 use crate::bridge::Bridge;
@@ -30,6 +31,8 @@ pub struct Options {
     pub push_hosts: Vec<String>,
     pub no_auth: bool,
     pub logging: Logging,
+    /// Those of the settings file's agents.
+    pub token_commands: TokenCommands,
 }
 
 /// Where and how a port is opened.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use errandry_api::{Endpoint, Protocol, Task, code};
 use errandry_hub::{Delivery, Hub, Parcel, Push};
-use errandry_outbound::{Peer, traced};
+use errandry_outbound::{Peer, TokenCommands, traced};
 use errandry_worker::Fault;
 use parking_lot::Mutex;
 use reqwest::Method;
@@ -26,18 +26,20 @@ const RECEIVERS_KEPT: usize = 256;
 #[derive(Default)]
 struct Receivers(Mutex<HashMap<String, Peer>>);
 
-pub(crate) async fn run(hub: Hub) {
+pub(crate) async fn run(hub: Hub, commands: TokenCommands) {
     let (places, receivers) = (Arc::new(Semaphore::new(CALLS)), Arc::<Receivers>::default());
     // Only this loop takes places, so those that it has counted are there for the calls that it takes.
     while places.acquire().await.is_ok() {
         for delivery in hub.next_deliveries(places.available_permits()).await {
             let (hub, receivers, place) =
                 (hub.clone(), Arc::clone(&receivers), Arc::clone(&places).acquire_owned().await);
+            let commands = commands.clone();
             tokio::spawn(async move {
                 let silence = |_| {
                     Err(Fault::new(code::REMOTE_UNREACHABLE, format!("no answer came in {} s", CALL_TIME.as_secs())))
                 };
-                let outcome = timeout(CALL_TIME, deliver(&hub, &receivers, &delivery)).await.unwrap_or_else(silence);
+                let outcome =
+                    timeout(CALL_TIME, deliver(&hub, &receivers, &commands, &delivery)).await.unwrap_or_else(silence);
                 hub.settle(delivery, outcome.as_ref().err().map(Fault::error)).await;
                 drop(place);
             });
@@ -45,10 +47,10 @@ pub(crate) async fn run(hub: Hub) {
     }
 }
 
-async fn deliver(hub: &Hub, receivers: &Receivers, delivery: &Delivery) -> Result<(), Fault> {
+async fn deliver(hub: &Hub, receivers: &Receivers, commands: &TokenCommands, delivery: &Delivery) -> Result<(), Fault> {
     match hub.unpack(delivery).await {
         Ok(Parcel::Push(push, task)) => traced(task.trace(), send(receivers, push, &task)).await,
-        Ok(Parcel::Recall(endpoint, checkpoint)) => remotes::recall(endpoint, &checkpoint).await,
+        Ok(Parcel::Recall(endpoint, checkpoint)) => remotes::recall(endpoint, commands, &checkpoint).await,
         Err(problem) if problem.is_transient() => Err(Fault::new(problem.code, problem.detail)),
         Err(problem) => Err(Fault::new(problem.code, problem.detail).permanent()),
     }

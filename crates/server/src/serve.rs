@@ -66,8 +66,9 @@ impl Server {
             }
 
             let (url, database) = (plan.front.local_url(address), plan.database.to_string());
-            let (stopping, supervising) = (hub.stopper(), remotes::supervise(hub.clone(), plan.pace));
-            tokio::spawn(stopping.clone().run_until_cancelled_owned(outbox::run(hub.clone())));
+            let (stopping, supervising) =
+                (hub.stopper(), remotes::supervise(hub.clone(), plan.pace, options.token_commands.clone()));
+            tokio::spawn(stopping.clone().run_until_cancelled_owned(outbox::run(hub.clone(), options.token_commands)));
             let bridging = bridging.map(tokio::spawn);
             let served = Some(hub.clone());
             let running = tokio::spawn(async move {

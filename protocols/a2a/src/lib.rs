@@ -12,8 +12,10 @@ mod outbound;
 mod value;
 mod wire;
 
-pub use inbound::{OPEN_ROUTES, push_body, router};
-pub use outbound::A2aAgent;
+pub use inbound::{is_open, push_body, router};
+pub use outbound::{A2aAgent, ContextIds};
 
 /// Where a card is, under an agent's address. The second is from before 0.3.
 const CARD_PATHS: [&str; 2] = [".well-known/agent-card.json", ".well-known/agent.json"];
+/// The extension by which a card says that it is a hub's, whose artifacts and messages mean exactly what they say.
+const HUB_EXTENSION: &str = "urn:errandry:a2a:1";

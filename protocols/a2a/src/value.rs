@@ -63,6 +63,9 @@ pub(crate) struct Envelope {
     pub request_metadata: Option<Json>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub extensions: Vec<String>,
+    /// Those of the request's `A2A-Extensions`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub requested_extensions: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reference_task_ids: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

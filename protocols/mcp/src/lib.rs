@@ -1,5 +1,5 @@
 //! MCP in both directions. `transport` carries any handler: `handler` is the hub's own, with its `tools`, and `agent`
-//! serves one agent's. `outbound` calls a remote server.
+//! serves one agent's. `outbound` calls a server, over HTTP or on stdio.
 //!
 //! The server puts the caller's [`Session`] and [`BaseUrl`] into each request's extensions.
 
@@ -9,6 +9,7 @@ mod call;
 mod handler;
 mod outbound;
 mod parameter;
+mod parameter_headers;
 mod reach;
 mod resources;
 mod tasks;
@@ -27,7 +28,7 @@ use errandry_hub::{BaseUrl, Hub, Session};
 
 use crate::agent::AgentTools;
 use crate::handler::HubTools;
-pub use crate::outbound::ToolServer;
+pub use crate::outbound::{Launch, StdioServer, ToolServer};
 use crate::transport::{Served, TransportError, Transports};
 
 /// The routes `mcp` and `sse`, at the root and under each agent.
@@ -48,7 +49,11 @@ fn routes<S: Served + FromRequestParts<Transports>>(folder: &str) -> Router<Tran
     let post = async |State(transports): Shared, session: Caller, served: S, request: Request| {
         transports.sse.post(&session, served, request).await
     };
-    Router::new().route(&format!("{folder}/mcp"), any(streamable)).route(&format!("{folder}/sse"), get(open).post(post))
+    ["", "/"].into_iter().fold(Router::new(), |router, end| {
+        router
+            .route(&format!("{folder}/mcp{end}"), any(streamable))
+            .route(&format!("{folder}/sse{end}"), get(open).post(post))
+    })
 }
 
 impl FromRequestParts<Transports> for HubTools {

@@ -33,7 +33,7 @@ pub fn conversation_id(task: &Task) -> String {
 pub fn was_cut_off(task: &Task) -> Option<&'static str> {
     let earlier = task.attempts.iter().filter(|attempt| attempt.attempt < task.attempt);
     match earlier.rev().find(|attempt| attempt.outcome.as_deref() != Some("deferred"))?.outcome.as_deref()? {
-        "lapsed" => Some("the hub stopped while the call was under way"),
+        "lapsed" => Some("the hub stopped, or the worker did, while the call was under way"),
         "timed_out" => Some("the remote agent did not answer within the attempt's time limit"),
         _ => None,
     }

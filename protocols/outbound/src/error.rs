@@ -42,9 +42,10 @@ impl CallError {
         Self::new(Reach::Arrived, code::REMOTE_INVALID_REPLY, format!("the remote agent's reply {cause}"))
     }
 
-    pub(crate) fn of_status(status: StatusCode, retry_after: Option<Duration>, words: &str) -> Self {
+    pub(crate) fn of_status(status: StatusCode, retry_after: Option<Duration>, words: &str, is_busy: bool) -> Self {
         let (reach, code) = match status.as_u16() {
-            408 | 409 | 425 | 429 | 503 => (Reach::NotYet, code::REMOTE_BUSY),
+            _ if is_busy => (Reach::NotYet, code::REMOTE_BUSY),
+            408 | 409 | 425 => (Reach::NotYet, code::REMOTE_BUSY),
             // A gateway may have passed the call on.
             502 | 504 => (Reach::Arrived, code::OUTCOME_UNKNOWN),
             424 | 500.. => (Reach::Arrived, code::REMOTE_FAILED),
@@ -73,7 +74,7 @@ impl CallError {
     pub fn into_fault(self, is_safe_to_repeat: bool) -> Fault {
         let retryable = self.reach == Reach::NotYet || self.reach == Reach::Arrived && is_safe_to_repeat;
         let suggestion = match self.status.map(|status| status.as_u16()) {
-            Some(401 | 403) => Some("check the endpoint's token and headers"),
+            Some(401 | 403) => Some("check the endpoint's token, headers or AWS credentials"),
             _ if self.reach == Reach::Arrived && !retryable => Some(
                 "find out whether the work was done before you retry it; if repeats do no harm, add the agent with --idempotent",
             ),

@@ -8,18 +8,22 @@ use std::time::Duration;
 use errandry_api::{Endpoint, Task, Tool, code};
 use errandry_worker::Secrets;
 use parking_lot::Mutex;
-use reqwest::{Client, ClientBuilder, Method, RequestBuilder, redirect};
+use reqwest::header::ACCEPT_ENCODING;
+use reqwest::{Client, ClientBuilder, Method, Request, RequestBuilder, Response, StatusCode, redirect};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 use url::Url;
 
-use crate::{CallError, Reach, Reply, secrets, trace};
+use crate::secrets::{self, Credentials};
+use crate::{CallError, Reach, Reply, TokenCommand, TokenCommands, agentcore, trace};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 /// Shorter than servers keep an idle connection. One that closes under a call leaves that call's outcome unknown.
 const IDLE_TIME: Duration = Duration::from_millis(1500);
 const REDIRECTS: usize = 3;
 const SECRETS_KEPT: usize = 64;
+/// How often a 403 to a mere look may have a token command run again.
+const BETWEEN_DOUBTS: Duration = Duration::from_secs(300);
 
 /// Clones share their connections.
 #[derive(Clone)]
@@ -29,6 +33,7 @@ struct Shared {
     endpoint: Endpoint,
     url: Url,
     http: Client,
+    token_command: Option<TokenCommand>,
     /// The secrets that were sent lately, the newest first.
     sent: Mutex<VecDeque<String>>,
     secrets: Secrets,
@@ -40,6 +45,11 @@ struct Shared {
 
 impl Peer {
     pub fn new(endpoint: Endpoint) -> Result<Self, CallError> {
+        Self::with_commands(endpoint, &TokenCommands::default())
+    }
+
+    /// For an endpoint whose credentials may come from one of `commands`.
+    pub fn with_commands(endpoint: Endpoint, commands: &TokenCommands) -> Result<Self, CallError> {
         let unusable = |cause: String| CallError::new(Reach::Refused, code::REMOTE_UNREACHABLE, cause);
         let url = Url::parse(&endpoint.url).map_err(|error| unusable(format!("its URL is not valid: {error}")))?;
         let origin = url.origin();
@@ -55,6 +65,7 @@ impl Peer {
         let http = http_client(&url).redirect(policy).build().map_err(|error| unusable(causes(error)))?;
         let (sent, secrets, idempotent_tools, failure) = Default::default();
         Ok(Self(Arc::new(Shared {
+            token_command: commands.of(&endpoint),
             endpoint,
             url,
             http,
@@ -88,14 +99,39 @@ impl Peer {
     }
 
     /// The same for a protocol whose errors have statuses of their own. A request to another origin is not sent.
+    ///
+    /// If the agent turns down credentials that a command has printed, the request is sent once more with new ones.
     pub async fn exchange(&self, request: RequestBuilder) -> Result<Reply, CallError> {
-        let refused = |cause: String| CallError::new(Reach::Refused, code::REMOTE_REFUSED, cause);
-        let request = trace::with_headers(request).headers(self.credentials()?);
+        // An event that waits in a compressor's buffer comes late. A reply that is compressed all the same is read.
+        let request = trace::with_headers(request).header(ACCEPT_ENCODING, "identity");
         let request = request.build().map_err(|error| refused(causes(error)))?;
         if request.url().origin() != self.0.url.origin() {
             return Err(refused("the remote agent names another origin, where the hub does not follow".into()));
         }
-        let response = self.0.http.execute(request).await.map_err(|error| {
+        let credentials = self.credentials(None).await?;
+        let spare = credentials.printed_at.and_then(|time| Some((time, request.try_clone()?)));
+        let mut response = self.execute(request, credentials).await?;
+        if let Some((printed_at, request)) = spare
+            && self.wants_new_credentials(response.status(), request.method(), printed_at)
+        {
+            response = self.execute(request, self.credentials(Some(printed_at)).await?).await?;
+        }
+        Reply::new(response, self.clone())
+    }
+
+    /// AWS answers 403 to credentials that have expired, and also to a health check of a route that it lacks.
+    fn wants_new_credentials(&self, status: StatusCode, method: &Method, printed_at: Instant) -> bool {
+        let may_have_expired = method == Method::POST || printed_at.elapsed() > BETWEEN_DOUBTS;
+        status == StatusCode::UNAUTHORIZED
+            || status == StatusCode::FORBIDDEN && self.0.endpoint.sigv4.is_some() && may_have_expired
+    }
+
+    async fn execute(&self, mut request: Request, credentials: Credentials) -> Result<Response, CallError> {
+        request.headers_mut().extend(credentials.headers);
+        if let Some((keys, region)) = credentials.keys.zip(self.0.endpoint.sigv4.as_ref()) {
+            keys.sign(&mut request, region).map_err(|error| refused(format!("its call cannot be signed: {error}")))?;
+        }
+        self.0.http.execute(request).await.map_err(|error| {
             self.0.failure.notify_one();
             match error.is_connect() {
                 true => CallError::new(
@@ -109,26 +145,29 @@ impl Peer {
                     causes(error)
                 )),
             }
-        })?;
-        Ok(Reply::new(response, self.clone()))
+        })
     }
 
     /// Fails if a token or header cannot be read on this machine.
-    pub fn check_secrets(&self) -> Result<(), CallError> {
-        self.credentials().map(drop)
+    pub async fn check_secrets(&self) -> Result<(), CallError> {
+        self.credentials(None).await.map(drop)
     }
 
-    fn credentials(&self) -> Result<reqwest::header::HeaderMap, CallError> {
-        let (headers, secrets) = secrets::read(&self.0.endpoint)?;
+    async fn credentials(&self, refused: Option<Instant>) -> Result<Credentials, CallError> {
+        let mut credentials = secrets::read(&self.0.endpoint, self.0.token_command.as_ref(), refused).await?;
         let mut known = self.0.sent.lock();
-        for secret in secrets {
+        for secret in std::mem::take(&mut credentials.secrets) {
             if !known.contains(&secret) {
                 known.truncate(SECRETS_KEPT - 1);
                 known.push_front(secret);
                 self.0.secrets.replace(known.iter());
             }
         }
-        Ok(headers)
+        Ok(credentials)
+    }
+
+    pub fn is_on_agentcore(&self) -> bool {
+        agentcore::hosts(&self.0.endpoint, &self.0.url)
     }
 
     /// The URL itself may hold a key.
@@ -175,6 +214,10 @@ impl Peer {
     }
 }
 
+fn refused(cause: String) -> CallError {
+    CallError::new(Reach::Refused, code::REMOTE_REFUSED, cause)
+}
+
 /// The innermost cause, which is the one that says what happened.
 pub(crate) fn causes(error: reqwest::Error) -> String {
     let error = error.without_url();
@@ -189,7 +232,6 @@ pub fn http_client(url: &Url) -> ClientBuilder {
     let _ = rustls::crypto::ring::default_provider().install_default();
     let http = Client::builder()
         .http1_only()
-        .no_gzip()
         .connect_timeout(CONNECT_TIME)
         .pool_idle_timeout(IDLE_TIME)
         .user_agent(concat!("errandry/", env!("CARGO_PKG_VERSION")));

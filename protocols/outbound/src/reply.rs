@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use errandry_api::{code, limits};
+use errandry_worker::Secrets;
 use futures_util::{Stream, StreamExt, stream};
 use parking_lot::Mutex;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION, RETRY_AFTER};
+use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, LOCATION, RETRY_AFTER};
 use reqwest::{Response, StatusCode};
 use serde::de::DeserializeOwned;
 use sse_stream::{Sse, SseByteStream};
@@ -39,11 +40,20 @@ pub struct Events {
     failure: Arc<Mutex<Option<CallError>>>,
     /// The id of the latest event that had one, even if it had no data.
     pub last_id: Option<String>,
+    /// How long the agent has asked to be left alone once this stream has ended.
+    pub retry: Option<Duration>,
 }
 
 impl Reply {
-    pub(crate) fn new(response: Response, peer: Peer) -> Self {
-        Self { response, peer }
+    /// The client has taken the header off a body that it can decompress.
+    pub(crate) fn new(response: Response, peer: Peer) -> Result<Self, CallError> {
+        let reply = Self { response, peer };
+        match reply.header(CONTENT_ENCODING).filter(|coding| ["br", "zstd", "compress"].contains(coding)) {
+            Some(coding) if reply.status().is_success() => {
+                Err(CallError::invalid(format!("is compressed with {coding}, and the hub reads only gzip and deflate")))
+            }
+            _ => Ok(reply),
+        }
     }
 
     pub fn status(&self) -> StatusCode {
@@ -87,12 +97,14 @@ impl Reply {
             }
             _ => String::from_utf8_lossy(&body).into_owned(),
         };
+        // With 402, AgentCore says that the account has too many sessions or calls just now.
+        let is_busy = matches!(status.as_u16(), 429 | 503) || status == 402 && self.peer.is_on_agentcore();
         match (status.as_u16(), retry_after) {
-            (429 | 503, Some(pause)) => self.peer.keep_quiet(pause),
+            (_, Some(pause)) if is_busy => self.peer.keep_quiet(pause),
             (502..=504, None) => self.peer.note_failure(),
             _ => {}
         }
-        (CallError::of_status(status, retry_after, &excerpt(&self.peer, &words)), body)
+        (CallError::of_status(status, retry_after, &excerpt(self.peer.secrets(), &words), is_busy), body)
     }
 
     /// In seconds, or as a date.
@@ -141,7 +153,7 @@ impl Reply {
             *failure.lock() = Some(call_error);
             Some((Err(std::io::ErrorKind::BrokenPipe.into()), None))
         });
-        Events { frames: SseByteStream::new(Box::pin(pieces)), failure, last_id: None }
+        Events { frames: SseByteStream::new(Box::pin(pieces)), failure, last_id: None, retry: None }
     }
 }
 
@@ -150,8 +162,9 @@ impl Events {
     pub async fn next(&mut self) -> Result<Option<Sse>, CallError> {
         loop {
             let frame = self.frames.next().await.transpose();
-            if let Ok(Some(Sse { id: Some(id), .. })) = &frame {
-                self.last_id = Some(id.clone());
+            if let Ok(Some(Sse { id, retry, .. })) = &frame {
+                self.last_id = id.clone().or(self.last_id.take());
+                self.retry = retry.map(|millis| Duration::from_millis(millis).min(LONGEST_PAUSE)).or(self.retry);
             }
             match frame {
                 Ok(Some(frame)) if frame.data.as_ref().is_none_or(|data| data.trim().is_empty()) => {}
@@ -171,20 +184,25 @@ impl Events {
 impl Peer {
     /// Reads JSON that came from this peer.
     pub fn decode<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, CallError> {
-        let bytes = errandry_text::without_bom(bytes).trim_ascii();
-        serde_json::from_slice(bytes).map_err(|error| {
-            let words = excerpt(self, &String::from_utf8_lossy(&bytes[..bytes.len().min(ERROR_BYTES)]));
-            CallError::invalid(match bytes.first() {
-                None => "is empty".into(),
-                Some(b'<') => format!("is not JSON, but {words}"),
-                _ if error.is_eof() => format!("is cut off in the middle of its JSON: {words}"),
-                _ if error.is_data() => {
-                    format!("is not what the protocol says ({}): {words}", excerpt(self, &error.to_string()))
-                }
-                _ => format!("is not JSON: {words}"),
-            })
-        })
+        decode(bytes, self.secrets())
     }
+}
+
+/// Reads an agent's JSON. A character that was cut in two becomes U+FFFD.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8], secrets: &Secrets) -> Result<T, CallError> {
+    let text = String::from_utf8_lossy(errandry_text::without_bom(bytes).trim_ascii());
+    serde_json::from_str(&errandry_text::mend_surrogates(&text)).map_err(|error| {
+        let words = excerpt(secrets, &text[..text.floor_char_boundary(ERROR_BYTES)]);
+        CallError::invalid(match text.bytes().next() {
+            None => "is empty".into(),
+            Some(b'<') => format!("is not JSON, but {words}"),
+            _ if error.is_eof() => format!("is cut off in the middle of its JSON: {words}"),
+            _ if error.is_data() => {
+                format!("is not what the protocol says ({}): {words}", excerpt(secrets, &error.to_string()))
+            }
+            _ => format!("is not JSON: {words}"),
+        })
+    })
 }
 
 fn broke_off(error: reqwest::Error) -> CallError {
@@ -201,8 +219,8 @@ fn too_large(limit: usize) -> CallError {
 }
 
 /// One short line. Of a web page, that is its title.
-fn excerpt(peer: &Peer, text: &str) -> String {
-    let text = peer.secrets().blank(text.trim()).into_owned();
+fn excerpt(secrets: &Secrets, text: &str) -> String {
+    let text = secrets.blank(text.trim()).into_owned();
     let title = text.split_once("<title>").and_then(|(_, rest)| rest.split_once('<')).map(|(title, _)| title);
     let text = match title {
         _ if !text.starts_with('<') => text,

@@ -10,6 +10,5 @@ pub use outbound::{PlainAgent, Runtime};
 
 /// The prompt that asks a runtime only whether it is well.
 const HEALTH_CHECK: &str = "health_check";
-const SESSION_HEADER: &str = "x-amzn-bedrock-agentcore-runtime-session-id";
 /// A request that is sent again with the same value makes no second task.
 const KEY_HEADER: &str = "idempotency-key";

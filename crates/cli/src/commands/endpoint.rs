@@ -18,7 +18,7 @@ pub struct Remote {
     /// An agent with /agent/tasks, or a tool server with /tools/call
     #[arg(long, value_name = "URL", group = "endpoint")]
     plain: Option<String>,
-    /// An AgentCore runtime. It is sent a bearer token, and no SigV4 signature
+    /// An AgentCore runtime
     #[arg(long, value_name = "URL", group = "endpoint")]
     invocations: Option<String>,
     /// The hub's variable that holds its bearer token
@@ -27,6 +27,9 @@ pub struct Remote {
     /// The file that holds its bearer token, which the hub reads for each call
     #[arg(long, value_name = "FILE", requires = "endpoint")]
     token_file: Option<PathBuf>,
+    /// Sign its calls for this AWS region, with the hub's AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY
+    #[arg(long, value_name = "REGION", requires = "endpoint", conflicts_with_all = ["token_env", "token_file"])]
+    sigv4: Option<String>,
     /// A header to send, and the hub's variable that holds its value
     #[arg(long, value_name = "NAME=VAR", requires = "endpoint")]
     header_env: Vec<String>,
@@ -56,6 +59,8 @@ impl Remote {
             url,
             token_env: self.token_env,
             token_file: self.token_file.map(path::absolute).transpose()?.map(|path| path.display().to_string()),
+            token_command_of: None,
+            sigv4: self.sigv4,
             headers_env: self.header_env.iter().map(header).collect::<Result<_>>()?,
             idempotent: self.idempotent,
         }))

@@ -9,7 +9,7 @@ use errandry_host::supervisor::{PROJECT_FILE, Supervisor};
 use errandry_host::{Log, LogFormat};
 use errandry_local::autostart::LastHub;
 use errandry_local::{Connection, ErrorKind, Hub, variable};
-use errandry_server::{Listening, Logging, Options, ServeError, Server};
+use errandry_server::{Listening, Logging, Options, ServeError, Server, TokenCommands};
 use tokio::time::timeout;
 
 use crate::exit::Exit;
@@ -104,7 +104,19 @@ impl Serve {
         let (database, operator_token) = (database_url(database)?, set_variable("ERRANDRY_OPERATOR_TOKEN")?);
         let amqp = broker_url(amqp)?;
         let logging = Logging { json: log_format.is_json()?, verbose };
-        let options = Options { data, config, database, amqp, operator_token, listening, push_hosts, no_auth, logging };
+        let token_commands = TokenCommands::default();
+        let options = Options {
+            data,
+            config,
+            database,
+            amqp,
+            operator_token,
+            listening,
+            push_hosts,
+            no_auth,
+            logging,
+            token_commands,
+        };
         let (last, data) = (last_hub(&options, automatic), options.data.clone());
         last.record_while(&data, serve(options, connection)).await.map_err(explain)?;
         Ok(Exit::Done)
@@ -127,13 +139,16 @@ fn last_hub(options: &Options, automatic: bool) -> LastHub {
     }
 }
 
-async fn serve(options: Options, connection: &Connection) -> Result<()> {
+async fn serve(mut options: Options, connection: &Connection) -> Result<()> {
     let supervisor = options
         .config
         .as_deref()
         .map(|config| Supervisor::read(config, super::BINARY))
         .transpose()?
         .filter(|supervisor| !supervisor.is_empty());
+    for command in supervisor.iter().flat_map(|supervisor| &supervisor.token_commands) {
+        options.token_commands.add(&command.agent, &command.url, command.words.clone(), command.directory.clone());
+    }
     let (data, logs_json) = (options.data.clone(), options.logging.json);
     // It is never read unasked, since it runs commands and may have come with someone else's project.
     if options.config.is_none() && Path::new(PROJECT_FILE).is_file() {

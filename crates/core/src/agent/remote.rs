@@ -18,6 +18,10 @@ pub struct Endpoint {
     #[serde(default, skip_serializing_if = "is_default")]
     pub token_file: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub token_command_of: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sigv4: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub headers_env: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub idempotent: bool,

@@ -1,4 +1,4 @@
-//! `[agents.NAME]`: a coding agent, a command, a program that claims its own tasks, a folder, a remote agent, or only a name.
+//! `[agents.NAME]`: a coding agent, a command, an MCP server, a program that claims its own tasks, a folder, a remote agent, or only a name.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use errandry_client::api::{AgentUpdate, Endpoint, Protocol};
 use errandry_coder::Preset;
 use errandry_folder::Host;
-use errandry_local::{ErrorKind, units};
+use errandry_local::{ErrorKind, units, variable};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::Spanned;
@@ -24,13 +24,17 @@ const FOR_CODER: &[&str] =
 const FOR_WORKTREES: &[&str] =
     &["worktree", "copy", "setup", "setup_timeout", "check", "check_timeout", "check_rounds", "worktree_idle"];
 const WORKED: [&str; 3] = ["coder", "acp", "command"];
-const FOR_REMOTE: &[&str] = &["can", "description", "token_env", "token_file", "headers_env", "idempotent"];
+const FOR_REMOTE: &[&str] =
+    &["can", "description", "token_env", "token_file", "token_command", "sigv4", "headers_env", "idempotent"];
+/// The variables that sign calls to AWS. The last is set only for credentials that expire.
+const AWS_KEYS: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 const FOR_NAME_ONLY: &[&str] = &["can", "description"];
 /// The key that says what an agent is, and the others that go with it.
-const KINDS: [(&str, &[&str]); 9] = [
+const KINDS: [(&str, &[&str]); 10] = [
     ("coder", FOR_CODER),
     ("acp", FOR_CODER),
     ("command", &["can", "description", "tools", "concurrency", "output", "claim_seconds", "cwd", "env", "secrets"]),
+    ("mcp_command", &["can", "description", "idempotent", "concurrency", "claim_seconds", "cwd", "env", "secrets"]),
     ("process", &["can", "description", "cwd", "env", "secrets"]),
     ("folder", &["model", "no_sandbox", "env", "secrets"]),
     ("a2a", FOR_REMOTE),
@@ -46,6 +50,7 @@ pub(super) struct Agent {
     coder: Option<Preset>,
     acp: Option<Words>,
     command: Option<Words>,
+    mcp_command: Option<Words>,
     process: Option<Words>,
     folder: Option<PathBuf>,
     a2a: Option<String>,
@@ -79,6 +84,8 @@ pub(super) struct Agent {
     secrets: Vec<String>,
     token_env: Option<String>,
     token_file: Option<PathBuf>,
+    token_command: Option<Words>,
+    sigv4: Option<String>,
     headers_env: BTreeMap<String, String>,
     idempotent: bool,
 }
@@ -103,11 +110,20 @@ pub struct Hosted {
     pub host: Host,
 }
 
+/// What prints the credentials of a remote agent.
+pub struct TokenCommand {
+    pub agent: String,
+    pub url: String,
+    pub words: Vec<OsString>,
+    pub directory: PathBuf,
+}
+
 /// What one table comes to.
 pub(super) struct DeclaredAgent {
     pub update: AgentUpdate,
     pub process: Option<Process>,
     pub folder: Option<Hosted>,
+    pub token_command: Option<TokenCommand>,
 }
 
 pub(super) fn read(
@@ -121,10 +137,17 @@ pub(super) fn read(
     reader.need_secrets(key("secrets"), &agent.secrets)?;
     reader.need_secrets(key("token_env"), &agent.token_env)?;
     reader.need_secrets(key("headers_env"), agent.headers_env.values())?;
+    if agent.sigv4.is_some() && agent.token_command.is_none() {
+        let needed = AWS_KEYS.into_iter().filter(|name| *name != AWS_KEYS[2] || variable(name).is_some());
+        reader.need_secrets(key("sigv4"), &needed.map(String::from).collect::<Vec<_>>())?;
+    }
+    let endpoint = endpoint(reader, name.get_ref(), &agent);
+    let token_command = token_command(reader, name.get_ref(), &agent, endpoint.as_ref());
+    let token_command = token_command.map_err(|error| reader.blame(key("token_command"), error))?;
     let rate = agent.rate.as_deref().map(units::rate).transpose();
 
     // What the file leaves out is cleared, unless the agent may say it of itself.
-    let is_silent = kind.is_some_and(|kind| kind != "folder");
+    let is_silent = kind.is_some_and(|kind| kind != "folder" && kind != "mcp_command");
     let is_worked = kind.is_some_and(|kind| WORKED.contains(&kind));
     let mut update = AgentUpdate {
         capabilities: agent.can.clone().or(is_silent.then(Vec::new)),
@@ -134,7 +157,7 @@ pub(super) fn read(
         may_call: Some(agent.may_call.clone()),
         rate: Some(rate.map_err(|fault| reader.file.fault(key("rate").span().start, fault))?),
         max_concurrent: Some(agent.max_concurrent),
-        endpoint: Some(endpoint(reader, &agent)),
+        endpoint: Some(endpoint),
         ..AgentUpdate::default()
     };
     let blame = |error| reader.blame(key(kind.unwrap_or_default()), error);
@@ -149,7 +172,7 @@ pub(super) fn read(
     // With a PATH of its own, only its worker can tell whether its program is there.
     let coder = agent.coder.filter(|_| !agent.env.contains_key("PATH"));
     let process = process.map(|process| Process { coder, variables: agent.env, secrets: agent.secrets, ..process });
-    Ok(DeclaredAgent { update, process, folder })
+    Ok(DeclaredAgent { update, process, folder, token_command })
 }
 
 /// `None` for an agent that connects by itself.
@@ -169,7 +192,19 @@ fn kind_of(reader: &Reader, keys: &Table<IgnoredAny>) -> Result<Option<&'static 
     Err(reader.blame(stray, ErrorKind::Usage.because(format!("`{}` {message}", stray.get_ref()), advice)))
 }
 
-fn endpoint(reader: &Reader, agent: &Agent) -> Option<Endpoint> {
+fn token_command(
+    reader: &Reader,
+    name: &str,
+    agent: &Agent,
+    endpoint: Option<&Endpoint>,
+) -> Result<Option<TokenCommand>> {
+    let Some((words, endpoint)) = agent.token_command.as_ref().zip(endpoint) else { return Ok(None) };
+    let (mut words, directory) = (words.split()?, std::path::absolute(reader.file.folder().join("."))?);
+    words[0] = program::find(&words[0], Some(&directory))?;
+    Ok(Some(TokenCommand { agent: name.into(), url: endpoint.url.clone(), words, directory }))
+}
+
+fn endpoint(reader: &Reader, name: &str, agent: &Agent) -> Option<Endpoint> {
     let Agent { a2a, mcp, plain, invocations, .. } = agent;
     let urls =
         [(Protocol::A2a, a2a), (Protocol::Mcp, mcp), (Protocol::Plain, plain), (Protocol::Invocations, invocations)];
@@ -179,6 +214,8 @@ fn endpoint(reader: &Reader, agent: &Agent) -> Option<Endpoint> {
         url,
         token_env: agent.token_env.clone(),
         token_file: agent.token_file.as_ref().map(|file| reader.file.folder().join(file).display().to_string()),
+        token_command_of: agent.token_command.as_ref().map(|_| name.into()),
+        sigv4: agent.sigv4.clone(),
         headers_env: agent.headers_env.clone(),
         idempotent: agent.idempotent,
     })
@@ -197,7 +234,7 @@ fn process(reader: &Reader, name: &str, agent: &Agent) -> Result<Option<Process>
         return Process::errandry(reader.binary, name, arguments, directory).map(Some);
     }
     let mut command = Vec::new();
-    if let Some(words) = [&agent.acp, &agent.command, &agent.process].into_iter().flatten().next() {
+    if let Some(words) = [&agent.acp, &agent.command, &agent.mcp_command, &agent.process].into_iter().flatten().next() {
         command = words.split()?;
         command[0] = program::find(&command[0], Some(&directory))?;
     } else if agent.coder.is_none() {
@@ -210,6 +247,8 @@ fn process(reader: &Reader, name: &str, agent: &Agent) -> Result<Option<Process>
     let flags = [
         agent.coder.map(|preset| flag("coder", preset.word())),
         agent.acp.as_ref().map(|_| "--acp".into()),
+        agent.mcp_command.as_ref().map(|_| "--mcp".into()),
+        agent.idempotent.then(|| "--idempotent".into()),
         agent.model.as_ref().map(|model| flag("model", model)),
         agent.permissions.as_ref().map(|choice| flag("permissions", choice)),
         agent.silence.as_ref().map(|limit| flag("silence", limit)),
@@ -228,8 +267,13 @@ fn process(reader: &Reader, name: &str, agent: &Agent) -> Result<Option<Process>
     let work = ["work".into(), name.into()].into_iter().chain(flags.into_iter().flatten());
     let work = work.chain(agent.globs().iter().map(|glob| flag("copy", glob)));
     let work = work.chain(agent.secrets.iter().map(|name| flag("secret", name)));
+    // An MCP server's tools become its capabilities, which its own token could not set.
+    let registers_itself = agent.mcp_command.is_some();
+    let own = agent.can.iter().flatten().map(|can| flag("can", can));
+    let own = own.chain(agent.description.iter().map(|text| flag("description", text)));
+    let work = work.chain(own.filter(|_| registers_itself));
     let arguments = work.chain((!command.is_empty()).then(|| "--".into())).chain(command).collect();
-    Ok(Some(Process { is_agent: true, ..Process::errandry(reader.binary, name, arguments, directory)? }))
+    Ok(Some(Process { is_agent: !registers_itself, ..Process::errandry(reader.binary, name, arguments, directory)? }))
 }
 
 fn hosted(reader: &Reader, name: &str, path: &Path, agent: &Agent) -> Result<Hosted> {

@@ -20,7 +20,7 @@ use futures_util::future::{join_all, try_join_all};
 use serde::Deserialize;
 use toml::Spanned;
 
-pub use self::agent::Hosted;
+pub use self::agent::{Hosted, TokenCommand};
 use self::process::{Process, Site};
 pub use self::reader::Binary;
 use self::reader::{Reader, Table};
@@ -47,6 +47,7 @@ pub struct Supervisor {
     /// How long running tasks have to finish when the hub is told to stop.
     stop_time: Duration,
     pub folders: Vec<Hosted>,
+    pub token_commands: Vec<TokenCommand>,
 }
 
 impl Supervisor {
@@ -62,18 +63,20 @@ impl Supervisor {
             given => Duration::from_secs_f64(given.map_or(STOP_SECONDS, Spanned::into_inner)),
         };
         let mut reader = Reader { file, binary, secrets: ["PGPASSWORD".into()].into() };
-        let (mut updates, mut processes, mut folders) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut updates, mut processes, mut folders, mut token_commands) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for ((name, agent), keys) in agents.into_iter().zip(keys.values()) {
             check_name(name.get_ref(), &updates).map_err(|error| reader.blame(&name, error))?;
             let agent = agent::read(&mut reader, &name, agent, keys)?;
             processes.extend(agent.process);
             folders.extend(agent.folder);
+            token_commands.extend(agent.token_command);
             updates.push((name, agent.update));
         }
         for (name, keys) in teams {
             processes.push(team::read(&mut reader, &name, keys)?);
         }
-        Ok(Self { reader, agents: updates, resources, processes, stop_time, folders })
+        Ok(Self { reader, agents: updates, resources, processes, stop_time, folders, token_commands })
     }
 
     /// The agents that it runs, its teams' aside.

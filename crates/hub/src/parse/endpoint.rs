@@ -1,6 +1,7 @@
 //! A remote agent's endpoint, and what is taken from its description.
 
 use errandry_api::{self as api, Description, limits};
+use errandry_core::Name;
 use errandry_core::agent::{Endpoint, Imported, Protocol};
 use url::Url;
 
@@ -12,11 +13,19 @@ const URL_BYTES: usize = 2048;
 const HEADERS: usize = 16;
 
 pub(crate) fn endpoint(given: api::Endpoint) -> Result<Endpoint> {
-    let api::Endpoint { protocol, url, token_env, token_file, headers_env, idempotent } = given;
+    let api::Endpoint { protocol, url, token_env, token_file, token_command_of, sigv4, headers_env, idempotent } =
+        given;
     web_address("endpoint.url", &url)?;
     if token_env.is_some() && token_file.is_some() {
         return Err(invalid("endpoint", "give `token_env` or `token_file`, not both"));
     }
+    if (token_env.is_some() || token_file.is_some()) && (token_command_of.is_some() || sigv4.is_some()) {
+        return Err(invalid("endpoint", "`token_env` and `token_file` do not go with `token_command` or `sigv4`"));
+    }
+    if sigv4.as_deref().is_some_and(|region| !is_region(region)) {
+        return Err(invalid("endpoint.sigv4", "it must be an AWS region, such as us-east-1"));
+    }
+    maybe_named::<Name>("endpoint.token_command_of", token_command_of.clone())?;
     if token_file.as_ref().is_some_and(|path| !path.starts_with('/') || path.len() > URL_BYTES || path.contains('\0')) {
         return Err(invalid("endpoint.token_file", "it must be an absolute path on the hub's machine"));
     }
@@ -34,7 +43,12 @@ pub(crate) fn endpoint(given: api::Endpoint) -> Result<Endpoint> {
         api::Protocol::Plain => Protocol::Plain,
         api::Protocol::Invocations => Protocol::Invocations,
     };
-    Ok(Endpoint { protocol, url, token_env, token_file, headers_env, idempotent })
+    Ok(Endpoint { protocol, url, token_env, token_file, token_command_of, sigv4, headers_env, idempotent })
+}
+
+fn is_region(text: &str) -> bool {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
+    is_plain && text.len() <= 64 && text.contains('-')
 }
 
 /// A refusal does not repeat it, since it may hold a secret.

@@ -73,17 +73,17 @@ pub(crate) fn public_agent(mut view: AgentView, now: Time, policy: &Policy) -> a
 }
 
 pub(crate) fn endpoint(endpoint: Endpoint) -> api::Endpoint {
-    let Endpoint { protocol, url, token_env, token_file, headers_env, idempotent } = endpoint;
+    let Endpoint { protocol, url, token_env, token_file, token_command_of, sigv4, headers_env, idempotent } = endpoint;
     let protocol = match protocol {
         Protocol::A2a => api::Protocol::A2a,
         Protocol::Mcp => api::Protocol::Mcp,
         Protocol::Plain => api::Protocol::Plain,
         Protocol::Invocations => api::Protocol::Invocations,
     };
-    api::Endpoint { protocol, url, token_env, token_file, headers_env, idempotent }
+    api::Endpoint { protocol, url, token_env, token_file, token_command_of, sigv4, headers_env, idempotent }
 }
 
-fn tool(tool: Tool) -> api::Tool {
+pub(crate) fn tool(tool: Tool) -> api::Tool {
     api::Tool {
         name: tool.name,
         description: tool.description,

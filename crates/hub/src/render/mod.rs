@@ -8,7 +8,7 @@ mod summary;
 mod task;
 mod worktree;
 
-pub(crate) use agent::{agent, endpoint, public_agent, token};
+pub(crate) use agent::{agent, endpoint, public_agent, token, tool};
 use errandry_api::{self as api, Page, Timestamp};
 use errandry_core::event::Logged;
 use errandry_core::file::File;

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use errandry_api::{Description, Endpoint, code};
 use errandry_hub::Hub;
-use errandry_outbound::{Peer, Remote, traced};
-use errandry_worker::{Claim, Fault, Secrets, Worker};
-use tokio::sync::watch;
+use errandry_outbound::{Peer, Remote, blanked, traced};
+use errandry_worker::{Claim, Fault, Outcome, Worker};
+use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{PAUSE, Pace};
+use super::{PAUSE, Pace, questions};
 
 /// The most calls that one hub has under way to one agent. The agent's `max_concurrent` can lower that.
 const CALLS: usize = 256;
@@ -58,15 +58,21 @@ impl<R: Remote> Driver<R> {
             }
         };
         let (remote, peer) = (Arc::clone(&self.remote), self.peer.clone());
+        let asked = Arc::new(Notify::new());
+        let watching = questions::watch(&self.hub, &self.name, &*self.remote, Arc::clone(&asked), self.pace.refresh);
         let handler = move |claim: Claim| {
-            let (remote, peer) = (Arc::clone(&remote), peer.clone());
+            let (remote, peer, asked) = (Arc::clone(&remote), peer.clone(), Arc::clone(&asked));
             async move {
                 // To wait with the claim would use up the attempt's time, and look like a call if the hub died.
                 if let Some(pause) = peer.quiet_time() {
                     return Err(Fault::deferred("the remote agent has asked for a pause", Some(pause)));
                 }
                 claim.keep_secret(peer.secrets());
-                traced(claim.task().trace(), remote.handle(claim)).await
+                let ending = traced(claim.task().trace(), remote.handle(claim)).await;
+                if ending.as_ref().is_ok_and(Outcome::is_question) {
+                    asked.notify_one();
+                }
+                ending
             }
         };
         let name = self.name.clone();
@@ -83,6 +89,7 @@ impl<R: Remote> Driver<R> {
         tokio::select! {
             _ = worker.run() => {}
             () = draining => {}
+            () = watching, if R::GOES_ON_UNANSWERED => {}
         }
     }
 
@@ -110,7 +117,7 @@ impl<R: Remote> Driver<R> {
             if self.hub.record_check(&self.name, self.endpoint.clone(), found).await.is_err() {
                 described_at = None;
             }
-            if self.peer.check_secrets().is_ok() {
+            if self.peer.check_secrets().await.is_ok() {
                 ready.send_replace(true);
             }
             let pause =
@@ -144,16 +151,4 @@ impl<R: Remote> Driver<R> {
         };
         timeout(CHECK_TIME, checking).await.map_err(silence)?
     }
-}
-
-/// Anyone may read what an agent says of itself.
-fn blanked(mut about: Description, secrets: &Secrets) -> Description {
-    for schema in about.tools.iter_mut().filter_map(|tool| tool.input_schema.as_mut()) {
-        secrets.blank_json(schema);
-    }
-    let of_tools = about.tools.iter_mut().map(|tool| &mut tool.description);
-    for text in of_tools.chain([&mut about.description, &mut about.version]).flatten() {
-        *text = secrets.blank(text).into_owned();
-    }
-    about
 }

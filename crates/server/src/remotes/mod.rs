@@ -1,14 +1,16 @@
 //! Runs a worker and health checks for each remote agent, and follows the operator's changes.
 
 mod drive;
+mod questions;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use errandry_a2a::ContextIds;
 use errandry_api::{Endpoint, Json, Protocol, code};
 use errandry_hub::Hub;
-use errandry_outbound::{Peer, Remote};
+use errandry_outbound::{Peer, Remote, TokenCommands};
 use errandry_worker::Fault;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -21,14 +23,14 @@ const PAUSE: Duration = Duration::from_secs(1);
 
 /// Calls `$then` with the way out of the endpoint's protocol.
 macro_rules! in_its_protocol {
-    ($endpoint:expr, $peer:expr, |$remote:ident| $then:expr) => {
+    ($endpoint:expr, $peer:expr, $context_ids:expr, |$remote:ident| $then:expr) => {
         match $endpoint.protocol {
             Protocol::Plain => {
                 let $remote = errandry_plain::PlainAgent::new($peer.clone());
                 $then
             }
             Protocol::A2a => {
-                let $remote = errandry_a2a::A2aAgent::new($peer.clone());
+                let $remote = errandry_a2a::A2aAgent::new($peer.clone(), $context_ids);
                 $then
             }
             Protocol::Mcp => {
@@ -60,7 +62,7 @@ struct Running {
 }
 
 /// Returns once the hub is stopping, and the calls under way have ended or had their time.
-pub(crate) async fn supervise(hub: Hub, pace: Pace) {
+pub(crate) async fn supervise(hub: Hub, pace: Pace, commands: TokenCommands) {
     let (mut running, mut drivers) = (HashMap::<String, Running>::new(), JoinSet::new());
     let following = async {
         let mut names = loop {
@@ -87,7 +89,7 @@ pub(crate) async fn supervise(hub: Hub, pace: Pace) {
                 let started = || {
                     let (changed, changes) = watch::channel(());
                     let endpoint = endpoint?;
-                    drivers.spawn(start(hub.clone(), name, endpoint.clone(), pace, changes));
+                    drivers.spawn(start(hub.clone(), name, endpoint.clone(), pace, commands.clone(), changes));
                     Some(Running { endpoint, changed })
                 };
                 running.extend(same.or_else(started).map(|driver| (key, driver)));
@@ -109,9 +111,23 @@ pub(crate) async fn supervise(hub: Hub, pace: Pace) {
 }
 
 /// Returns the agent's name once it has ended.
-async fn start(hub: Hub, name: String, endpoint: Endpoint, pace: Pace, mut changes: watch::Receiver<()>) -> String {
-    match Peer::new(endpoint.clone()) {
-        Ok(peer) => in_its_protocol!(endpoint, peer, |remote| {
+async fn start(
+    hub: Hub,
+    name: String,
+    endpoint: Endpoint,
+    pace: Pace,
+    commands: TokenCommands,
+    mut changes: watch::Receiver<()>,
+) -> String {
+    // An agent that 0.1.0 added may remember conversations by the ids that 0.1.0 gave them.
+    let context_ids = loop {
+        match hub.is_from_first_format(&name).await {
+            Ok(is_old) => break if is_old { ContextIds::Hex } else { ContextIds::Uuid },
+            Err(_) => sleep(PAUSE).await,
+        }
+    };
+    match Peer::with_commands(endpoint.clone(), &commands) {
+        Ok(peer) => in_its_protocol!(endpoint, peer, context_ids, |remote| {
             Driver { hub, name: name.clone(), endpoint, peer, pace, remote: Arc::new(remote) }.run(changes).await;
         }),
         Err(error) => {
@@ -123,8 +139,8 @@ async fn start(hub: Hub, name: String, endpoint: Endpoint, pace: Pace, mut chang
 }
 
 /// Tells the agent at `endpoint` to stop the work that `checkpoint` names.
-pub(crate) async fn recall(endpoint: Endpoint, checkpoint: &Json) -> Result<(), Fault> {
-    let peer = Peer::new(endpoint.clone())?;
-    in_its_protocol!(endpoint, peer, |remote| remote.recall(checkpoint).await)
+pub(crate) async fn recall(endpoint: Endpoint, commands: &TokenCommands, checkpoint: &Json) -> Result<(), Fault> {
+    let peer = Peer::with_commands(endpoint.clone(), commands)?;
+    in_its_protocol!(endpoint, peer, ContextIds::default(), |remote| remote.recall(checkpoint).await)
         .map_err(|fault| fault.without(peer.secrets()))
 }

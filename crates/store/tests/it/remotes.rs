@@ -8,7 +8,16 @@ use errandry_simulation::world::*;
 
 fn endpoint(url: &str) -> Endpoint {
     let (protocol, url) = (Protocol::A2a, url.into());
-    Endpoint { protocol, url, token_env: None, token_file: None, headers_env: Default::default(), idempotent: false }
+    Endpoint {
+        protocol,
+        url,
+        token_env: None,
+        token_file: None,
+        token_command_of: None,
+        sigv4: None,
+        headers_env: Default::default(),
+        idempotent: false,
+    }
 }
 
 fn point(world: &World, url: Option<&str>) {

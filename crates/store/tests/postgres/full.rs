@@ -44,6 +44,8 @@ fn agents(world: &World) {
     };
     world.set("Gamma", update);
     let endpoint = Endpoint {
+        token_command_of: None,
+        sigv4: None,
         protocol: Protocol::A2a,
         url: "http://remote.example".into(),
         token_env: Some("TOKEN".into()),

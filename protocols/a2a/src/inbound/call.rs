@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use a2a::{error_code, methods};
 use axum::body::{Body, Bytes, HttpBody};
+use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
 use errandry_api::{Cancel, Json, Problem, Task, code};
 use errandry_hub::{BaseUrl, Hub, Session};
@@ -22,6 +23,8 @@ pub(super) struct Call {
     pub agent: String,
     pub base: String,
     pub version: Version,
+    /// Those that the request asks for in its headers.
+    pub extensions: Vec<String>,
 }
 
 pub(super) enum Answer {
@@ -39,8 +42,11 @@ struct Named {
 
 impl Call {
     pub fn new(hub: Hub, agent: String, request: &mut Parts, version: Version) -> Result<Self> {
+        let lists = [Version::Current, Version::Legacy].map(|it| request.headers.get_all(it.extensions_header()));
+        let named = lists.iter().flatten().filter_map(|list| list.to_str().ok()).flat_map(|list| list.split(','));
+        let extensions = named.map(str::trim).filter(|uri| !uri.is_empty()).map(Into::into).collect();
         match (request.extensions.remove(), request.extensions.remove()) {
-            (Some(session), Some(BaseUrl(base))) => Ok(Self { hub, session, agent, base, version }),
+            (Some(session), Some(BaseUrl(base))) => Ok(Self { hub, session, agent, base, version, extensions }),
             _ => Err(Problem::new(code::UNAUTHORIZED, "the request has no token").into()),
         }
     }
@@ -110,6 +116,19 @@ pub(super) async fn read_body(request: &Parts, body: Body) -> Result<Bytes> {
     let session: &Session = request.extensions.get().ok_or_else(no_token)?;
     // The body and its parameters stay until the request is answered.
     Ok(session.read_body(body.size_hint().exact(), body.into_data_stream(), 2).await?)
+}
+
+/// A request may also give no type, or the one that `curl -d` gives to anything.
+pub(super) fn check_content_type(request: &Parts) -> Result<()> {
+    let given = request.headers.get(CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()));
+    let kind =
+        given.as_deref().and_then(|given| given.split(';').next()).unwrap_or_default().trim().to_ascii_lowercase();
+    if ["", "application/json", "application/x-www-form-urlencoded"].contains(&kind.as_str()) || kind.ends_with("+json")
+    {
+        return Ok(());
+    }
+    let message = format!("the body's type is {kind:.100}; send it as application/json");
+    Err(ErrorReply::new(error_code::CONTENT_TYPE_NOT_SUPPORTED, message))
 }
 
 /// The version that the request names, in a header or its query.

@@ -1,47 +1,94 @@
-//! An agent's card. It has the fields of both versions, since a client does not say which it reads.
+//! An agent's card. Unless a request names 1.0, it gets the fields of both versions.
 
-use a2a::{AgentCapabilities, AgentCard, AgentInterface, AgentSkill, HttpAuthSecurityScheme, SecurityScheme};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use a2a::{
+    AgentCapabilities, AgentCard, AgentExtension, AgentInterface, AgentSkill, HttpAuthSecurityScheme, SecurityScheme,
+};
 use axum::Extension;
 use axum::extract::{Path, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use errandry_api::{Agent, Json};
 use errandry_hub::{BaseUrl, Hub};
+use headers::{HeaderMapExt, IfModifiedSince, LastModified};
+use parking_lot::Mutex;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::call::named_version;
 use super::{Call, ErrorReply, Result};
+use crate::HUB_EXTENSION;
 use crate::wire::Version;
 
 /// Its addresses follow the request, so no cache may hand it to another caller.
 const CACHING: &str = "private, max-age=60";
 const SCHEME: &str = "bearer";
+const CARDS_KEPT: usize = 10_000;
+
+/// For each agent, the digest of its card and the second since which this hub has served that.
+#[derive(Clone, Default)]
+pub(super) struct Changes(Arc<Mutex<HashMap<String, (String, SystemTime)>>>);
+
+impl Changes {
+    /// A date has whole seconds, so each change is at least one later than the change before.
+    fn latest(&self, agent: &str, digest: String) -> SystemTime {
+        let (mut known, now) = (self.0.lock(), SystemTime::from(LastModified::from(SystemTime::now())));
+        if known.len() >= CARDS_KEPT {
+            known.clear();
+        }
+        let (seen, since) = known.entry(agent.into()).or_insert_with(|| (digest.clone(), now));
+        if *seen != digest {
+            (*seen, *since) = (digest, now.max(*since + Duration::from_secs(1)));
+        }
+        *since
+    }
+}
 
 pub(super) async fn open(
     State(hub): State<Hub>,
     Extension(BaseUrl(base)): Extension<BaseUrl>,
+    Extension(changes): Extension<Changes>,
     Path(name): Path<String>,
-    headers: HeaderMap,
+    request: Parts,
 ) -> Response {
-    let card = match hub.public_agent(&name).await {
-        Ok(agent) => card(&hub, agent, &base),
+    let agent = match hub.public_agent(&name).await {
+        Ok(agent) => agent,
         Err(problem) => return ErrorReply::from(problem).into_rest(),
     };
-    let tag = format!("\"{}\"", hex::encode(&Sha256::digest(card.text())[..16]));
-    let mut known = headers.get_all(header::IF_NONE_MATCH).iter().filter_map(|tags| tags.to_str().ok());
-    let is_known = known.any(|tags| tags == "*" || tags.contains(&tag));
+    let changed_at = changes.latest(&agent.name, digest(&card(&hub, agent.clone(), "", Version::Current)));
+    // A client of a version that the hub lacks reads the card in order to learn that.
+    let card = card(&hub, agent, &base, named_version(&request).ok().flatten().unwrap_or(Version::Legacy));
+    let tag = format!("\"{}\"", digest(&card));
+    let is_known = match request.headers.contains_key(header::IF_NONE_MATCH) {
+        true => {
+            let mut known = request.headers.get_all(header::IF_NONE_MATCH).iter().filter_map(|tags| tags.to_str().ok());
+            known.any(|tags| tags == "*" || tags.contains(&tag))
+        }
+        false => request.headers.typed_get().is_some_and(|since: IfModifiedSince| !since.is_modified(changed_at)),
+    };
     let body = if is_known { StatusCode::NOT_MODIFIED.into_response() } else { super::json(card) };
-    ([(header::CACHE_CONTROL, CACHING), (header::ETAG, &tag)], body).into_response()
+    let headers = [(header::CACHE_CONTROL, CACHING), (header::ETAG, &tag), (header::VARY, a2a::SVC_PARAM_VERSION)];
+    let mut response = (headers, body).into_response();
+    response.headers_mut().typed_insert(LastModified::from(changed_at));
+    response
+}
+
+fn digest(card: &Json) -> String {
+    hex::encode(&Sha256::digest(card.text())[..16])
 }
 
 impl Call {
     /// It also has what was imported from a remote agent.
     pub async fn extended_card(&self) -> Result<Json> {
-        Ok(card(&self.hub, self.session.agent(&self.agent).await?, &self.base))
+        Ok(card(&self.hub, self.session.agent(&self.agent).await?, &self.base, self.version))
     }
 }
 
-fn card(hub: &Hub, agent: Agent, base: &str) -> Json {
+fn card(hub: &Hub, agent: Agent, base: &str, version: Version) -> Json {
     let description = agent.description.clone().unwrap_or_else(|| format!("The agent {}", agent.name));
     let rpc = AgentInterface::new(base, a2a::TRANSPORT_PROTOCOL_JSONRPC);
     let legacy = AgentInterface { protocol_version: Version::Legacy.number().into(), ..rpc.clone() };
@@ -58,7 +105,14 @@ fn card(hub: &Hub, agent: Agent, base: &str) -> Json {
             streaming: Some(true),
             push_notifications: Some(hub.can_push()),
             extended_agent_card: Some(true),
-            extensions: None,
+            extensions: Some(vec![AgentExtension {
+                uri: HUB_EXTENSION.into(),
+                description: Some(
+                    "Keys that start with errandry/ in metadata carry exact outputs, progress and errors".into()
+                ),
+                required: Some(false),
+                params: None,
+            }]),
         },
         default_input_modes: modes.clone(),
         default_output_modes: modes,
@@ -69,6 +123,9 @@ fn card(hub: &Hub, agent: Agent, base: &str) -> Json {
         icon_url: None,
         signatures: None,
     });
+    if version == Version::Current {
+        return card.into();
+    }
     card["url"] = json!(base);
     card["preferredTransport"] = json!(a2a::TRANSPORT_PROTOCOL_JSONRPC);
     card["protocolVersion"] = json!(Version::Legacy.number());

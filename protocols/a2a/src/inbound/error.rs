@@ -53,7 +53,9 @@ impl ErrorReply {
             (429 | 507, _) => "RESOURCE_EXHAUSTED",
             (503, _) => "UNAVAILABLE",
             (500.., _) => "INTERNAL",
-            (_, error_code::PARSE_ERROR..=error_code::INVALID_REQUEST) => "INVALID_ARGUMENT",
+            (_, error_code::PARSE_ERROR..=error_code::INVALID_REQUEST | error_code::CONTENT_TYPE_NOT_SUPPORTED) => {
+                "INVALID_ARGUMENT"
+            }
             _ => "FAILED_PRECONDITION",
         };
         let details = self.error.to_jsonrpc_error().data;

@@ -1,5 +1,6 @@
 //! The routes under each agent. Both bindings and both versions come to one [`Call`].
 
+mod answer;
 mod call;
 mod card;
 mod error;
@@ -11,10 +12,11 @@ mod send;
 mod stream;
 mod view;
 
-use axum::Router;
+use axum::http::Method;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{any, get, post};
+use axum::routing::{any, get};
+use axum::{Extension, Router};
 use errandry_api::Json;
 use errandry_hub::Hub;
 pub use push::push_body;
@@ -25,16 +27,20 @@ use crate::CARD_PATHS;
 
 type Result<T> = std::result::Result<T, ErrorReply>;
 
-/// The routes under an agent that need no credential.
-pub const OPEN_ROUTES: [&str; 2] = CARD_PATHS;
+/// Whether a request for a route under an agent needs no credential.
+pub fn is_open(method: &Method, route: &str) -> bool {
+    CARD_PATHS.contains(&route) || route.is_empty() && [Method::GET, Method::HEAD].contains(method)
+}
 
 pub fn router(hub: Hub) -> Router {
+    let card = get(card::open).layer(Extension(card::Changes::default()));
     let cards = CARD_PATHS
         .iter()
-        .fold(Router::new(), |router, path| router.route(&format!("/agents/{{name}}/{path}"), get(card::open)));
+        .fold(Router::new(), |router, path| router.route(&format!("/agents/{{name}}/{path}"), card.clone()));
+    // CrewAI takes any address with a path for that of a card.
     cards
-        .route("/agents/{name}", post(rpc::serve).get(rpc::explain))
-        .route("/agents/{name}/", post(rpc::serve).get(rpc::explain))
+        .route("/agents/{name}", card.clone().post(rpc::serve))
+        .route("/agents/{name}/", card.post(rpc::serve))
         .route("/agents/{name}/rest/{*route}", any(rest::serve))
         .with_state(hub)
 }

@@ -9,7 +9,7 @@ use axum::response::Response;
 use errandry_api::Json;
 use errandry_hub::Hub;
 
-use super::call::{named_version, read};
+use super::call::{check_content_type, named_version, read};
 use super::{Answer, Call, ErrorReply, Result, json};
 use crate::wire::{Version, encode};
 
@@ -39,9 +39,12 @@ async fn answer(hub: Hub, agent: String, route: &str, request: Request) -> Resul
     }
     let mut params = match body.trim_ascii() {
         b"" => Json::default(),
-        text => serde_json::from_slice(text).map_err(|error| {
-            ErrorReply::new(error_code::PARSE_ERROR, format!("the body is not valid JSON: {error}"))
-        })?,
+        text => {
+            check_content_type(&request)?;
+            serde_json::from_slice(text).map_err(|error| {
+                ErrorReply::new(error_code::PARSE_ERROR, format!("the body is not valid JSON: {error}"))
+            })?
+        }
     };
     if !matches!(method, SEND_MESSAGE | SEND_STREAMING_MESSAGE) {
         let mut fields: BTreeMap<String, Json> = read(&params)?;

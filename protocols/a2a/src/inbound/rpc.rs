@@ -2,14 +2,14 @@
 
 use a2a::{error_code, methods};
 use axum::extract::{Path, Request, State};
-use axum::http::header::{ACCEPT, ALLOW};
+use axum::http::header::ACCEPT;
 use axum::http::request::Parts;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use errandry_api::Json;
 use errandry_hub::Hub;
 use serde::{Deserialize, Serialize};
 
-use super::call::{named_version, read_body};
+use super::call::{check_content_type, named_version, read_body};
 use super::{Answer, Call, ErrorReply, Result, json, stream};
 use crate::wire::{LEGACY_METHODS, Version, encode};
 
@@ -35,9 +35,11 @@ struct Reply<'a> {
 
 pub(super) async fn serve(State(hub): State<Hub>, Path(agent): Path<String>, request: Request) -> Response {
     let (mut request, body) = request.into_parts();
-    let envelope = match read_body(&request, body).await.and_then(|bytes| parse(&bytes)) {
-        Ok(envelope) => envelope,
-        Err(refusal) => return refuse(&Json::default(), Version::Current, refusal),
+    let envelope = match (read_body(&request, body).await.and_then(|bytes| parse(&bytes)), check_content_type(&request))
+    {
+        (Ok(envelope), Ok(())) => envelope,
+        (Ok(envelope), Err(refusal)) => return refuse(&envelope.id, Version::Current, refusal),
+        (_, Err(refusal)) | (Err(refusal), _) => return refuse(&Json::default(), Version::Current, refusal),
     };
     let (method, version) = match choose(&envelope, &request) {
         Ok(chosen) => chosen,
@@ -54,14 +56,6 @@ pub(super) async fn serve(State(hub): State<Hub>, Path(agent): Path<String>, req
         }
         Err(refusal) => refuse(&id, version, refusal),
     }
-}
-
-/// For a person who opens an agent's address.
-pub(super) async fn explain() -> Response {
-    let message =
-        format!("this address takes JSON-RPC by POST; the agent's card is at {} under it", crate::CARD_PATHS[0]);
-    let refusal = ErrorReply::new(error_code::INVALID_REQUEST, message).with_status(405);
-    ([(ALLOW, "POST")], refuse(&Json::default(), Version::Current, refusal)).into_response()
 }
 
 fn parse(body: &[u8]) -> Result<Envelope> {

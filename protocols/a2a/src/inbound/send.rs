@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use a2a::{Role, error_code};
-use errandry_api::{Json, NewTask, Reply, Task, TaskState, code, limits};
-use serde::Deserialize;
+use errandry_api::{Json, NewTask, Reply, Task, TaskState, limits};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::call::scalar;
@@ -12,9 +12,9 @@ use super::push::Config;
 use super::stream::Stream;
 use super::{Answer, Call, ErrorReply, Result};
 use crate::value::Envelope;
-use crate::wire::{Event, Message, is_object, or_default};
+use crate::wire::{Event, Message, encode, is_object, or_default};
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(super) struct Sending {
     message: Message,
     #[serde(default, deserialize_with = "or_default")]
@@ -22,7 +22,7 @@ pub(super) struct Sending {
     metadata: Option<Json>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase", expecting = "a configuration")]
 struct Configuration {
     #[serde(alias = "accepted_output_modes", deserialize_with = "or_default")]
@@ -61,8 +61,10 @@ impl Call {
     }
 
     /// The task that the message made or answered, now or when it first came. With `may_wait` it may have settled already.
-    async fn accept(&self, Sending { mut message, configuration, metadata }: Sending, may_wait: bool) -> Result<Task> {
-        let key = self.key(check(&mut message)?);
+    async fn accept(&self, mut sending: Sending, may_wait: bool) -> Result<Task> {
+        check(&mut sending.message)?;
+        let key = self.key(&sending);
+        let Sending { mut message, configuration, metadata } = sending;
         if metadata.as_ref().is_some_and(|metadata| !is_object(metadata)) {
             return Err(ErrorReply::invalid("metadata: it must be an object"));
         }
@@ -71,6 +73,7 @@ impl Call {
         let (task_id, context) = (message.task_id.take(), message.context_id.take());
         let (input, mut envelope) = Envelope::open(message);
         (envelope.request_metadata, envelope.accepted_output_modes) = (metadata, configuration.accepted_output_modes);
+        envelope.requested_extensions.clone_from(&self.extensions);
         let (key, metadata) = (Some(key), Some(envelope.write()));
 
         let task = match task_id {
@@ -79,14 +82,7 @@ impl Call {
                 let thread = context.or_else(|| Some(a2a::new_context_id()));
                 let task = NewTask { thread, key, metadata, ..NewTask::from_input(&self.agent, input) };
                 let wait = if may_wait && push.is_none() { limits::WAIT_SECONDS } else { 0.0 };
-                self.session.submit(task, Duration::from_secs_f64(wait)).await.map_err(|problem| {
-                    match problem.code == code::KEY_CONFLICT {
-                        true => {
-                            ErrorReply::invalid("message.messageId: a different message had this id; give each its own")
-                        }
-                        false => problem.into(),
-                    }
-                })?
+                self.session.submit(task, Duration::from_secs_f64(wait)).await?
             }
         };
         if let Some(push) = push {
@@ -113,18 +109,15 @@ impl Call {
         Ok(self.session.reply(id, Reply { attempt: Some(task.attempt), ..reply }).await?)
     }
 
-    /// A caller's keys are shared by all agents and protocols, and a message's id has no limit of its own.
-    fn key(&self, id: &str) -> String {
-        let agent = self.agent.to_ascii_lowercase();
-        match id.len() > 128 || id.contains(char::is_control) {
-            true => format!("a2a {agent} {}", hex::encode(Sha256::digest(id))),
-            false => format!("a2a {agent} {id}"),
-        }
+    /// Some clients give many messages one id, so only the same whole request is a repeat. A caller's keys are shared by
+    /// all agents and protocols.
+    fn key(&self, sending: &Sending) -> String {
+        format!("a2a {} {}", self.agent.to_ascii_lowercase(), hex::encode(Sha256::digest(encode(sending).text())))
     }
 }
 
-/// Puts its parts into the form of 1.0, and returns its id.
-fn check(message: &mut Message) -> Result<&str> {
+/// Puts its parts into the form of 1.0.
+fn check(message: &mut Message) -> Result<()> {
     let wrong = |field: &str, fault: &str| ErrorReply::invalid(format!("message.{field}: {fault}"));
     let is_unfit = |context: &String| context.len() > limits::WORD_BYTES || context.contains(char::is_control);
     match () {
@@ -141,5 +134,5 @@ fn check(message: &mut Message) -> Result<&str> {
     for (index, part) in message.parts.iter_mut().enumerate() {
         part.normalize().map_err(|fault| wrong(&format!("parts[{index}]"), fault))?;
     }
-    message.message_id.as_deref().ok_or_else(|| wrong("messageId", "a message needs one"))
+    message.message_id.as_ref().map(drop).ok_or_else(|| wrong("messageId", "a message needs one"))
 }

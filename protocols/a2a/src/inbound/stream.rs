@@ -8,10 +8,12 @@ use axum::response::{IntoResponse, Response};
 use errandry_api::{ArtifactChunk, Json, Task, TaskState, Timestamp, limits};
 use errandry_hub::{Happening, TaskStream};
 use futures_util::stream;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
 
 use super::view::View;
 use super::{Answer, Call, Result};
-use crate::wire::{Artifact, ArtifactUpdate, Event, Part, Status, StatusUpdate, Version};
+use crate::wire::{Artifact, ArtifactUpdate, Event, Part, Status, StatusUpdate, Version, encode};
 
 pub(super) struct Stream {
     view: View,
@@ -44,7 +46,7 @@ impl Stream {
             None => {
                 stream.push(Event::Task(stream.view.task(&task, history_length)));
                 if !goes_on && call.version == Version::Legacy {
-                    stream.push_status(stream.view.status(&task));
+                    stream.push_status(stream.view.last_status(&task));
                 }
             }
         }
@@ -83,11 +85,13 @@ impl Stream {
     fn tell(&mut self, at: Timestamp, happening: Happening) {
         let message = match happening {
             Happening::Started => None,
-            Happening::Progress(progress) => Some(self.view.progress(&a2a::new_message_id(), progress)),
+            Happening::Progress(progress) => Some(self.view.progress(&message_id(at, &progress), progress)),
             Happening::Requeued(why) => {
                 self.held.clone_from(&self.inherited);
-                Some(self.view.said(&a2a::new_message_id(), vec![Part::text(format!("trying again: {why}"))]))
+                Some(self.view.said(&message_id(at, &why), vec![Part::text(format!("trying again: {why}"))]))
             }
+            // A2A has no artifact without a part.
+            Happening::Artifact(chunk) if chunk.parts.is_empty() => return,
             Happening::Artifact(ArtifactChunk { id, name, parts, append, last_chunk }) => {
                 let id = id.unwrap_or_default();
                 let is_held = !self.held.insert(id.clone());
@@ -103,7 +107,7 @@ impl Stream {
                 if let Some(output) = self.view.output(&task) {
                     self.push_artifact(output, false, true);
                 }
-                return self.push_status(self.view.status(&task));
+                return self.push_status(self.view.last_status(&task));
             }
         };
         self.push_status(self.view.working(message, at));
@@ -126,6 +130,11 @@ impl Stream {
     fn push(&mut self, event: Event) {
         self.ready.push_back(event.write(self.view.version));
     }
+}
+
+/// All streams of a task give a message the same id.
+fn message_id(at: Timestamp, contents: &impl Serialize) -> String {
+    hex::encode(&Sha256::digest(encode(&(at, contents)).text())[..8])
 }
 
 /// A stream of one event.

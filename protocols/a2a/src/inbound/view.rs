@@ -3,6 +3,7 @@
 use a2a::{Role, TaskState as State};
 use errandry_api::{self as api, Json, Progress, Step, TaskState, Timestamp, ToolCall};
 
+use super::answer::{self, Answer};
 use crate::value::{self, Envelope};
 use crate::wire::{Artifact, Message, Notes, Part, Status, Task, Version, encode};
 
@@ -27,6 +28,13 @@ pub(super) fn state(state: TaskState, attempt: u32, is_rejected: bool) -> State 
         TaskState::Failed => State::Failed,
         TaskState::Canceled => State::Canceled,
     }
+}
+
+/// The value that the task's artifacts make, if it has any.
+pub(super) fn said_by_artifacts(task: &api::Task) -> Option<Json> {
+    let read = |made: &api::Artifact| made.parts.iter().filter_map(|part| part.decode().ok()).collect();
+    let made: Vec<Vec<Part>> = task.artifacts.iter().map(read).collect();
+    (!made.is_empty()).then(|| value::from_artifacts(made.iter().map(Vec::as_slice)))
 }
 
 impl View {
@@ -57,7 +65,8 @@ impl View {
     pub fn status(&self, task: &api::Task) -> Status {
         let message = match (task.state, &task.error, &task.question) {
             (TaskState::InputRequired, _, Some(question)) => Some(self.question(task.attempt, question)),
-            (TaskState::Completed, ..) => task.as_message.then(|| self.said(OUTPUT, self.parts(&task.output))),
+            (TaskState::Completed, ..) if task.as_message => Some(self.carrying(OUTPUT, &task.output)),
+            (TaskState::Completed, ..) => Answer::of(self, task).and_then(|answer| answer.for_status(self)),
             (TaskState::Working, ..) => {
                 task.progress.clone().map(|progress| self.progress(&format!("progress-{}", task.attempt), progress))
             }
@@ -71,6 +80,16 @@ impl View {
         Status::new(self.version, &state(task.state, task.attempt, is_rejected), message, task.updated_at)
     }
 
+    /// The status that ends a stream.
+    pub fn last_status(&self, task: &api::Task) -> Status {
+        match (self.version == Version::Legacy).then(|| Answer::of(self, task)).flatten() {
+            Some(answer) => {
+                Status::new(self.version, &State::Completed, Some(answer.for_last_event(self, task)), task.updated_at)
+            }
+            None => self.status(task),
+        }
+    }
+
     pub fn working(&self, message: Option<Message>, at: Timestamp) -> Status {
         Status::new(self.version, &State::Working, message, at)
     }
@@ -78,7 +97,7 @@ impl View {
     /// The answer with no task around it, if the worker asked for that and the task has nothing else to show.
     pub fn bare_message(&self, task: &api::Task) -> Option<Message> {
         let is_bare = task.as_message && task.history.is_empty() && task.artifacts.is_empty();
-        is_bare.then(|| Message { task_id: None, ..self.said(OUTPUT, self.parts(&task.output)) })
+        is_bare.then(|| Message { task_id: None, ..self.carrying(OUTPUT, &task.output) })
     }
 
     /// The output as an artifact, unless it says only what the other artifacts have said.
@@ -86,9 +105,7 @@ impl View {
         if task.state != TaskState::Completed || task.as_message || task.output.is_null() {
             return None;
         }
-        let read = |made: &api::Artifact| made.parts.iter().filter_map(|part| part.decode().ok()).collect();
-        let made: Vec<Vec<Part>> = task.artifacts.iter().map(read).collect();
-        if !made.is_empty() && value::from_artifacts(made.iter().map(Vec::as_slice)) == task.output {
+        if said_by_artifacts(task).as_ref() == Some(&task.output) {
             return None;
         }
         let is_taken = task.artifacts.iter().any(|made| made.id == OUTPUT);
@@ -125,7 +142,11 @@ impl View {
     }
 
     fn question(&self, attempt: u32, question: &Json) -> Message {
-        self.said(&format!("question-{attempt}"), self.parts(question))
+        self.carrying(&format!("question-{attempt}"), question)
+    }
+
+    fn carrying(&self, id: &str, value: &Json) -> Message {
+        self.said(id, answer::readable(value, &self.base))
     }
 
     fn history(&self, task: &api::Task, length: Option<usize>) -> Vec<Message> {
@@ -141,6 +162,10 @@ impl View {
             history.push(self.question(*attempt, question));
             history.push(self.heard(&format!("reply-{attempt}"), reply, metadata.as_ref()));
         }
+        history.extend(match Answer::of(self, task) {
+            Some(answer) => Some(answer.for_history(self)),
+            None => task.state.is_settled().then(|| self.status(task).message).flatten(),
+        });
         history.split_off(length.map_or(0, |length| history.len().saturating_sub(length)))
     }
 
@@ -158,7 +183,7 @@ impl View {
         Message { task_id, context_id, ..Message::new(self.version, role, id, parts) }
     }
 
-    fn parts(&self, value: &Json) -> Vec<Part> {
+    pub fn parts(&self, value: &Json) -> Vec<Part> {
         value::to_parts(value, Some(&self.base))
     }
 }

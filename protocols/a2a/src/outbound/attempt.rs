@@ -14,7 +14,8 @@ use super::checkpoint::{Asked, Checkpoint};
 use super::client::{A2aClient, Feed, Params};
 use super::error::A2aError;
 use super::mirror::Mirror;
-use super::request;
+use super::stall::Stall;
+use super::{ContextIds, request};
 use crate::value;
 use crate::wire::{Event, Message, Notes, Status, Task, encode};
 
@@ -32,6 +33,7 @@ pub(super) struct Attempt<'a> {
     pub answered: Option<Asked>,
     /// The last message of the remote task's history.
     pub last_message: Option<Message>,
+    pub stall: Option<Stall>,
 }
 
 pub(super) enum End {
@@ -42,8 +44,8 @@ pub(super) enum End {
 impl<'a> Attempt<'a> {
     pub fn new(client: &'a A2aClient, claim: &'a Claim) -> Self {
         let remote = claim.task().checkpoint.as_ref().and_then(|checkpoint| checkpoint.decode().ok());
-        let (mirror, is_saved) = (Mirror::new(claim), remote.is_some());
-        Self { client, claim, mirror, remote, is_saved, answered: None, last_message: None }
+        let (mirror, is_saved) = (Mirror::new(claim, client.is_hub), remote.is_some());
+        Self { client, claim, mirror, remote, is_saved, answered: None, last_message: None, stall: None }
     }
 
     pub async fn run(mut self) -> Result<Outcome, Fault> {
@@ -79,8 +81,17 @@ impl<'a> Attempt<'a> {
     }
 
     async fn start(&mut self) -> Result<End, Fault> {
-        let params = request::first(self.client, self.claim).await?;
-        let (feed, first) = self.send(params).await?.map_err(|error| error.call.into_fault(self.is_safe()))?;
+        let mut params = request::first(self.client, self.claim).await?;
+        let mut sent = self.send(&params).await?;
+        // An agent that takes only UUIDs has no conversation under any other id.
+        if self.client.context_ids == ContextIds::Hex
+            && sent.as_ref().is_err_and(|error| error.code == Some(a2a::error_code::INVALID_PARAMS))
+            && let Some(context) = params.message.as_mut().and_then(|message| message.context_id.as_mut())
+        {
+            *context = request::context_id(self.claim.task(), ContextIds::Uuid);
+            sent = self.send(&params).await?;
+        }
+        let (feed, first) = sent.map_err(|error| error.call.into_fault(self.is_safe()))?;
         self.follow(feed, first).await
     }
 
@@ -106,7 +117,7 @@ impl<'a> Attempt<'a> {
             return self.follow(Feed::One(None), Event::Task(shown)).await;
         }
         self.mirror.catch_up(shown.artifacts.unwrap_or_default(), false).await?;
-        let sent = self.send(request::reply(self.client, task, exchange, &remote)).await?;
+        let sent = self.send(&request::reply(self.client, task, exchange, &remote)).await?;
         let fault = |error: A2aError| error.call.clone().into_fault(error.is_outage() || self.is_safe());
         let (feed, first) = sent.map_err(fault)?;
         self.follow(feed, first).await
@@ -142,10 +153,10 @@ impl<'a> Attempt<'a> {
 
     /// Sends a message, and waits for the first event of its answer. That may still come after the claim is canceled, since
     /// without it the remote task could not be stopped.
-    async fn send(&self, params: Params) -> Result<Result<(Feed, Event), A2aError>, ClaimError> {
+    async fn send(&self, params: &Params) -> Result<Result<(Feed, Event), A2aError>, ClaimError> {
         let client = self.client;
         let open = async |method| {
-            let mut feed = client.open(method, &params).await?;
+            let mut feed = client.open(method, params).await?;
             let silence = || CallError::unanswered("the remote agent's stream ended before its first event");
             let first = client.next(&mut feed).await?.ok_or_else(silence)?;
             Ok::<_, A2aError>((feed, first))
@@ -180,19 +191,28 @@ impl<'a> Attempt<'a> {
     async fn finish(&mut self, end: End) -> Result<Outcome, Fault> {
         let status = match end {
             End::Message(message) => {
-                return Ok(Outcome::output(value::from_parts(&message.parts)).delivered_as_message());
+                return Ok(Outcome::output(value::from_parts(&self.mirror.said(&message))).delivered_as_message());
             }
             End::Status(status) => status,
         };
         let last = self.last_message.take().filter(|message| message.role() == Role::Agent);
-        let message = status.message.as_ref().filter(|message| !message.parts.is_empty());
-        let said = message.or(last.as_ref()).map(|message| value::from_parts(&message.parts));
+        let spoken = |message: &Option<Message>| {
+            let parts = self.mirror.said(message.as_ref()?);
+            (!parts.is_empty()).then(|| value::from_parts(&parts))
+        };
+        let (said, said_last) = (spoken(&status.message), spoken(&last));
         if status.asks() {
             let asked = Asked::new(self.claim.task().history.len(), &status);
             self.remote.iter_mut().for_each(|remote| remote.asked = Some(asked.clone()));
             self.save().await?;
             let need = if status.state() == TaskState::AuthRequired { "authorization" } else { "more input" };
-            let question = said.unwrap_or_else(|| format!("the agent needs {need}").as_str().into());
+            let question = self
+                .mirror
+                .question
+                .take()
+                .or(said)
+                .or(said_last)
+                .unwrap_or_else(|| format!("the agent needs {need}").as_str().into());
             return Ok(Outcome::question(question));
         }
         if status.state() != TaskState::Completed {
@@ -200,10 +220,11 @@ impl<'a> Attempt<'a> {
             return Err(failure(&status));
         }
         let made = self.mirror.output();
-        if made.is_some() {
-            self.mirror.progress(message);
+        if let Some(message) = status.message.filter(|_| made.is_some() && said.is_some()) {
+            let parts = self.mirror.said(&message);
+            self.mirror.show_progress(&Message { parts, ..message });
         }
-        Ok(Outcome::output(made.or(said).unwrap_or_default()))
+        Ok(Outcome::output(made.or(said).or_else(|| self.mirror.status_words.answer()).unwrap_or_default()))
     }
 }
 

@@ -2,15 +2,16 @@
 
 use a2a::methods::{GET_EXTENDED_AGENT_CARD, GET_TASK};
 use errandry_api::{Description, code};
-use errandry_outbound::{CallError, Peer, Reach};
+use errandry_outbound::{CHECK_SESSION, CallError, Peer, Reach, SESSION_HEADER};
 use reqwest::Method;
 use serde_json::Value;
 use url::Url;
 
+use super::ContextIds;
 use super::client::A2aClient;
 use super::error::A2aError;
-use crate::CARD_PATHS;
 use crate::wire::Version;
+use crate::{CARD_PATHS, HUB_EXTENSION};
 
 /// Cards are read loosely: many in use lack fields that the specification requires.
 pub(super) struct Found {
@@ -56,6 +57,7 @@ pub(super) async fn find(peer: &Peer) -> Result<Found, CallError> {
 
 pub(super) async fn read(peer: &Peer, at: Url) -> Result<Found, CallError> {
     let request = peer.request(Method::GET, at.clone()).header("a2a-version", a2a::VERSION);
+    let request = if peer.is_on_agentcore() { request.header(SESSION_HEADER, CHECK_SESSION) } else { request };
     let reply = peer.exchange(request).await?;
     if !reply.status().is_success() {
         let (call_error, body) = reply.into_error().await;
@@ -103,7 +105,12 @@ fn choose(card: &Value) -> Option<Interface> {
 
 impl Found {
     /// Where a card leaves doubt, the first address at which A2A answers.
-    pub async fn client(&self, peer: &Peer) -> Result<A2aClient, CallError> {
+    pub async fn client(&self, peer: &Peer, context_ids: ContextIds) -> Result<A2aClient, CallError> {
+        let listed = |list: &Value| list.as_array().cloned().unwrap_or_default();
+        let is_hub = listed(&self.card["capabilities"]["extensions"]).iter().any(|it| it["uri"] == HUB_EXTENSION);
+        // It has never taken any other id, so it has no conversation under one.
+        let is_langgraph =
+            listed(&self.card["skills"]).iter().any(|it| listed(&it["tags"]).contains(&"langgraph".into()));
         let client = |url: Url| A2aClient {
             peer: peer.clone(),
             card: self.at.clone(),
@@ -112,6 +119,10 @@ impl Found {
             is_rest: self.interface.is_rest,
             tenant: self.interface.tenant.clone(),
             streams: self.card["capabilities"]["streaming"] == true,
+            is_hub,
+            context_ids: if is_langgraph { ContextIds::Uuid } else { context_ids },
+            session: peer.is_on_agentcore().then(|| CHECK_SESSION.into()),
+            extensions: None,
         };
         let mut links: Vec<_> = addresses(peer.url(), &self.at, &self.interface.url).into_iter().map(client).collect();
         if links.len() > 1 {

@@ -10,6 +10,9 @@ pub(super) struct Checkpoint {
     pub context: Option<String>,
     /// The attempt that started the remote task.
     pub attempt: u32,
+    /// Its session on AgentCore, where no other machine knows the task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub asked: Option<Asked>,
 }
@@ -21,13 +24,17 @@ pub(super) struct Asked {
     pub turn: usize,
     message: Option<String>,
     at: Option<String>,
+    /// The agent may get that by another way, and then go on with no reply.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_authorization: bool,
 }
 
 impl Asked {
     pub fn new(turn: usize, status: &Status) -> Self {
         let short = |text: &String| format!("{text:.200}");
         let message = status.message.as_ref().and_then(|message| message.message_id.as_ref());
-        Self { turn, message: message.map(short), at: status.timestamp.as_ref().map(short) }
+        let needs_authorization = status.state() == a2a::TaskState::AuthRequired;
+        Self { turn, message: message.map(short), at: status.timestamp.as_ref().map(short), needs_authorization }
     }
 
     /// Whether nothing shows `status` to be another question. An agent may move the message into its history.

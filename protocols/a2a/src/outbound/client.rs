@@ -5,19 +5,21 @@ use std::time::Duration;
 use a2a::methods::*;
 use a2a::{TaskState, error_code};
 use errandry_api::Json;
-use errandry_outbound::{CallError, Events, Peer, Reach, Reply};
+use errandry_outbound::{CallError, Events, Peer, Reach, Reply, SESSION_HEADER};
 use reqwest::Method;
 use reqwest::header::ACCEPT;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 use url::Url;
 
+use super::ContextIds;
 use super::error::A2aError;
 use crate::wire::{Event, Message, Part, Task, Version, encode};
 
 /// The longest that a call which does no work may take.
 const CALL_TIME: Duration = Duration::from_secs(30);
 
+#[derive(Clone)]
 pub(super) struct A2aClient {
     pub peer: Peer,
     pub card: Url,
@@ -26,6 +28,12 @@ pub(super) struct A2aClient {
     pub is_rest: bool,
     pub tenant: Option<String>,
     pub streams: bool,
+    pub is_hub: bool,
+    pub context_ids: ContextIds,
+    /// Set if the agent is on AgentCore.
+    pub session: Option<String>,
+    /// Those that the task's caller has asked for, as a header lists them.
+    pub extensions: Option<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -63,7 +71,22 @@ pub(super) enum Feed {
     Many(Box<Events>),
 }
 
+impl Feed {
+    /// How long the agent wants no new stream after this one.
+    pub fn retry(&self) -> Duration {
+        match self {
+            Self::Many(events) => events.retry.unwrap_or_default(),
+            Self::One(_) => Duration::ZERO,
+        }
+    }
+}
+
 impl A2aClient {
+    /// The same client for the calls of one session.
+    pub fn in_session(&self, session: Option<String>) -> Self {
+        Self { session: self.session.clone().map(|own| session.unwrap_or(own)), ..self.clone() }
+    }
+
     pub fn params(&self, task: Option<&str>) -> Params {
         Params { id: task.map(Into::into), tenant: self.tenant.clone(), ..Params::default() }
     }
@@ -140,7 +163,10 @@ impl A2aClient {
         };
         let accepted = if is_streaming(method) { "text/event-stream" } else { "application/json" };
         let request = request.header(ACCEPT, accepted).header("a2a-version", self.version.number());
-        let reply = self.peer.exchange(request).await?;
+        let others = [(SESSION_HEADER, &self.session), (self.version.extensions_header(), &self.extensions)];
+        let others = others.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+        let reply =
+            self.peer.exchange(others.fold(request, |request, (name, value)| request.header(name, value))).await?;
         if reply.status().is_success() {
             return Ok(reply);
         }

@@ -34,7 +34,7 @@ impl A2aError {
 
     /// A status that is no success. It decides whether to try again, and its body may name the error.
     pub fn of_status(peer: &Peer, mut call_error: CallError, body: &[u8]) -> Self {
-        let body: Value = serde_json::from_slice(body).unwrap_or_default();
+        let body: Value = peer.decode(body).unwrap_or_default();
         let words = body["error"]["message"].as_str().or(body["detail"].as_str());
         if let (Some(status), Some(words)) = (call_error.status, words) {
             call_error.cause = format!("the remote agent answered {status}: {:.2000}", peer.secrets().blank(words));

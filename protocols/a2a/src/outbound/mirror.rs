@@ -1,9 +1,14 @@
 //! A remote task's artifacts and progress, passed on to the hub with nothing told twice.
 
+use std::collections::BTreeMap;
+
+use a2a::Role;
 use errandry_api::{ArtifactChunk, Json, Progress, code, limits};
 use errandry_worker::{Claim, ClaimError, Fault};
 use sha2::{Digest, Sha256};
 
+use super::aside;
+use super::status_words::StatusWords;
 use crate::value;
 use crate::wire::{Artifact, Message, Notes, Part, encode};
 
@@ -15,55 +20,119 @@ const HELD_ARTIFACTS: usize = 10_000;
 
 pub(super) struct Mirror<'a> {
     claim: &'a Claim,
+    /// Another hub sends no thoughts and no loose chunks, so all that it sends is taken as it is.
+    is_hub: bool,
     artifacts: Vec<Held>,
     /// The output of an agent that is another hub, which marks it.
     output: Option<Json>,
-    progress: Option<Progress>,
+    /// A question that came as an artifact.
+    pub question: Option<Json>,
+    pub progress: Option<Progress>,
+    pub status_words: StatusWords,
+    /// How many artifacts have come with no id.
+    nameless: usize,
+    /// How often the task has shown something new.
+    pub changes: u64,
+    /// Whether the latest chunk said that it is the last of its artifact.
+    pub is_closed: bool,
     /// The hub has taken all the artifacts that it will. The output still has the rest.
     is_full: bool,
 }
 
+/// One of the agent's artifacts.
 #[derive(Default)]
 struct Held {
     id: String,
+    name: Option<String>,
+    /// The place of the one under whose id the hub has it. Some agents give each chunk of a text an id of its own.
+    first: usize,
     bytes: usize,
     /// The hash of each part as the agent sent it.
     seen: Vec<[u8; 32]>,
-    /// The same parts, but for bytes that became files.
+    /// Those of them that belong to the answer. Bytes may have become files.
     parts: Vec<Part>,
 }
 
 impl<'a> Mirror<'a> {
     /// The task has kept the artifacts from before a question.
-    pub fn new(claim: &'a Claim) -> Self {
-        let held = |artifact: &errandry_api::Artifact| {
+    pub fn new(claim: &'a Claim, is_hub: bool) -> Self {
+        let held = |(first, artifact): (usize, &errandry_api::Artifact)| {
             let parts: Vec<Part> = artifact.parts.iter().filter_map(|part| part.decode().ok()).collect();
-            Held { id: artifact.id.clone(), seen: parts.iter().map(hash).collect(), parts, bytes: 0 }
+            let (id, name) = (artifact.id.clone(), artifact.name.clone());
+            Held { id, name, first, seen: parts.iter().map(hash).collect(), parts, bytes: 0 }
         };
-        let artifacts = claim.task().artifacts.iter().map(held).collect();
-        Self { claim, artifacts, output: None, progress: None, is_full: false }
+        let artifacts = claim.task().artifacts.iter().enumerate().map(held).collect();
+        let (output, question, progress, status_words, nameless, changes, is_closed, is_full) = Default::default();
+        Self {
+            claim,
+            is_hub,
+            artifacts,
+            output,
+            question,
+            progress,
+            status_words,
+            nameless,
+            changes,
+            is_closed,
+            is_full,
+        }
     }
 
     /// What the artifacts say, if there are any.
     pub fn output(&mut self) -> Option<Json> {
-        let artifacts = self.artifacts.iter().map(|held| held.parts.as_slice());
-        let has_parts = artifacts.clone().any(|parts| !parts.is_empty());
-        self.output.take().or_else(|| has_parts.then(|| value::from_artifacts(artifacts)))
+        let mut joined: BTreeMap<usize, Vec<Part>> = BTreeMap::new();
+        for held in self.artifacts.iter_mut().filter(|held| !held.parts.is_empty()) {
+            joined.entry(held.first).or_default().append(&mut held.parts);
+        }
+        self.output
+            .take()
+            .or_else(|| (!joined.is_empty()).then(|| value::from_artifacts(joined.values().map(Vec::as_slice))))
     }
 
-    pub fn progress(&mut self, message: Option<&Message>) {
-        let Some(message) = message else { return };
+    /// The parts of a message that say something of their own.
+    pub fn said(&self, message: &Message) -> Vec<Part> {
+        let is_own = |part: &&Part| !aside::is_repeat(part) && (self.is_hub || !aside::is_thought(part));
+        let parts = message.parts.iter().filter(is_own).cloned();
+        if Notes::read(message.metadata.as_ref()).is_repeat { Vec::new() } else { parts.collect() }
+    }
+
+    /// Takes the message of a status that is `working`.
+    pub fn hear(&mut self, message: Option<Message>, is_streamed: bool) {
+        let Some(mut message) = message.filter(|message| message.role() != Role::User) else { return };
+        if !self.is_hub {
+            // A look at the task shows the same message again and again, and would fill the log.
+            message.parts = if is_streamed { aside::answering(message.parts, self.claim) } else { self.said(&message) };
+            self.status_words.add(message.message_id.clone(), message.parts.clone(), is_streamed);
+        }
+        self.show_progress(&message);
+    }
+
+    /// The agent's messages since the caller's last are its statuses so far, those that were missed among them.
+    pub fn read_history(&mut self, history: &[Message]) {
+        let start = history.iter().rposition(|message| message.role() != Role::Agent).map_or(0, |last| last + 1);
+        if start < history.len() && !self.is_hub {
+            self.status_words = StatusWords::default();
+            for message in &history[start..] {
+                self.status_words.add(message.message_id.clone(), self.said(message), true);
+            }
+        }
+    }
+
+    pub fn show_progress(&mut self, message: &Message) {
         let words =
             || Progress { message: Some(message.words()).filter(|words| !words.is_empty()), ..Progress::default() };
         let progress = Notes::read(message.metadata.as_ref()).progress.unwrap_or_else(words);
         if progress != Progress::default() && self.progress.replace(progress.clone()).as_ref() != Some(&progress) {
+            self.changes += 1;
             self.claim.progress(progress);
         }
     }
 
     /// Passes on what is new in the task's artifacts as they now are.
     pub async fn catch_up(&mut self, artifacts: Vec<Artifact>, is_whole: bool) -> Result<(), Fault> {
+        let mut nameless = 0;
         for mut artifact in artifacts {
+            give_id(&mut artifact, &mut nameless);
             let id = word(&artifact.artifact_id);
             let seen = self.artifacts.iter().find(|held| held.id == id).map(|held| &held.seen);
             let grew = seen.filter(|seen| artifact.parts.iter().take(seen.len()).map(hash).eq(seen.iter().copied()));
@@ -73,25 +142,41 @@ impl<'a> Mirror<'a> {
                 self.add(artifact, known.is_some(), is_whole).await?;
             }
         }
+        self.nameless = self.nameless.max(nameless);
         Ok(())
     }
 
-    pub async fn add(&mut self, artifact: Artifact, append: bool, last_chunk: bool) -> Result<(), Fault> {
+    pub async fn add(&mut self, mut artifact: Artifact, append: bool, last_chunk: bool) -> Result<(), Fault> {
         if Notes::read(artifact.metadata.as_ref()).is_output {
             self.output = Some(value::from_parts(&artifact.parts));
             return Ok(());
         }
-        let id = word(&artifact.artifact_id);
-        let index = self.artifacts.iter().position(|held| held.id == id).unwrap_or_else(|| {
-            self.artifacts.push(Held { id: id.clone(), ..Held::default() });
-            self.artifacts.len() - 1
-        });
-        if !append {
-            self.artifacts[index] = Held { id: id.clone(), ..Held::default() };
+        if let Some(question) = aside::interruption(&artifact).filter(|_| !self.is_hub) {
+            self.question = Some(question);
+            return Ok(());
         }
+        (self.changes, self.is_closed) = (self.changes + 1, last_chunk);
+        give_id(&mut artifact, &mut self.nameless);
+        let (id, name) = (word(&artifact.artifact_id), artifact.name.as_deref().map(word));
+        let seen: Vec<_> = artifact.parts.iter().map(hash).collect();
+        let mut parts = if self.is_hub { artifact.parts } else { aside::answering(artifact.parts, self.claim) };
+        let (index, replaces) = match self.artifacts.iter().rposition(|held| held.id == id) {
+            Some(index) => (index, !append),
+            None => {
+                let index = self.artifacts.len();
+                let first = self.continued_by(name.as_deref(), &mut parts, append).unwrap_or(index);
+                self.artifacts.push(Held { id, name: name.clone(), first, ..Held::default() });
+                (index, first == index && !append && !parts.is_empty())
+            }
+        };
+        let first = self.artifacts[index].first;
+        if replaces {
+            let held = &mut self.artifacts[index];
+            (held.seen, held.parts, held.bytes) = (Vec::new(), Vec::new(), 0);
+        }
+        self.artifacts[index].seen.extend(seen);
         let mut pieces = Vec::new();
-        for part in artifact.parts {
-            self.artifacts[index].seen.push(hash(&part));
+        for part in parts {
             let kept = self.fit(part, &mut pieces).await?;
             self.artifacts[index].parts.push(kept);
         }
@@ -101,9 +186,41 @@ impl<'a> Mirror<'a> {
                 format!("the remote task has over {HELD_ARTIFACTS} artifacts, or {} MiB of them", HELD_BYTES >> 20);
             return Err(Fault::new(code::OUTPUT_TOO_LARGE, message).permanent());
         }
+        if replaces && self.chunks_of(first).count() > 1 {
+            pieces.clear();
+            for part in self.chunks_of(first).flat_map(|held| held.parts.clone()).collect::<Vec<_>>() {
+                self.fit(part, &mut pieces).await?;
+            }
+        }
+        if pieces.is_empty() && !replaces && self.chunks_of(first).all(|held| held.parts.is_empty()) {
+            return Ok(());
+        }
         let chunk =
-            ArtifactChunk { id: Some(id), name: artifact.name.as_deref().map(word), append, ..Default::default() };
+            ArtifactChunk { id: Some(self.artifacts[first].id.clone()), name, append: !replaces, ..Default::default() };
         Ok(self.store(chunk, pieces, last_chunk).await?)
+    }
+
+    fn chunks_of(&self, first: usize) -> impl Iterator<Item = &Held> {
+        self.artifacts[first..].iter().filter(move |held| held.first == first)
+    }
+
+    /// If a new artifact is only more of the text before it, the place of that text. One that is all of a chunked text
+    /// once more loses its `parts`.
+    fn continued_by(&self, name: Option<&str>, parts: &mut Vec<Part>, append: bool) -> Option<usize> {
+        let before = self.artifacts.iter().rfind(|held| !held.parts.is_empty()).filter(|_| !self.is_hub)?;
+        let (earlier, new) = (plain_text(&before.parts)?, plain_text(parts).filter(|_| !parts.is_empty())?);
+        let chunks =
+            || self.chunks_of(before.first).flat_map(|held| &held.parts).filter_map(|part| part.text.as_deref());
+        if chunks().nth(1).is_some()
+            && chunks().map(str::len).sum::<usize>() == new.len()
+            && chunks().collect::<String>() == new
+        {
+            parts.clear();
+            return Some(before.first);
+        }
+        let is_sentence = earlier.contains(' ') && earlier.ends_with(['.', '!', '?']);
+        let starts_anew = is_sentence && new.starts_with(|first: char| first.is_uppercase() || first == '#');
+        (append || before.name.as_deref() == name && !starts_anew).then_some(before.first)
     }
 
     /// Adds the part to `pieces`, cut up or as a file if it is too large for a chunk. Returns it as the output has it.
@@ -164,6 +281,19 @@ impl<'a> Mirror<'a> {
             }
         }
         Ok(())
+    }
+}
+
+/// `None` if a part is a file or data.
+fn plain_text(parts: &[Part]) -> Option<String> {
+    parts.iter().map(|part| part.text.as_deref().filter(|_| part.filename.is_none())).collect()
+}
+
+/// Otherwise each artifact with no id would replace the one before.
+fn give_id(artifact: &mut Artifact, nameless: &mut usize) {
+    if artifact.artifact_id.is_empty() {
+        *nameless += 1;
+        artifact.artifact_id = if *nameless == 1 { "artifact".into() } else { format!("artifact-{nameless}") };
     }
 }
 

@@ -9,10 +9,13 @@ use errandry_worker::{Claim, Fault};
 use futures_util::TryStreamExt;
 use serde_json::json;
 
+use super::ContextIds;
 use super::checkpoint::Checkpoint;
 use super::client::{A2aClient, Params};
 use crate::value::Envelope;
 use crate::wire::{Message, Part, Version};
+
+const EXTENSIONS: usize = 32;
 
 pub(super) async fn first(client: &A2aClient, claim: &Claim) -> Result<Params, Fault> {
     let task = claim.task();
@@ -20,8 +23,31 @@ pub(super) async fn first(client: &A2aClient, claim: &Claim) -> Result<Params, F
     let is_only_files = !task.attachments.is_empty() && matches!(input.text(), "null" | r#""""#);
     let mut parts = if is_only_files { Vec::new() } else { envelope.parts(&input, None) };
     parts.extend(files(claim).await?);
-    let context = task.thread.is_some().then(|| conversation_id(task));
+    let context = task.thread.is_some().then(|| context_id(task, client.context_ids));
     Ok(params(client, envelope, call_id(task), parts, (None, context)))
+}
+
+pub(super) fn context_id(task: &Task, form: ContextIds) -> String {
+    let conversation = conversation_id(task);
+    match hex::decode(&conversation).ok().and_then(|bytes| bytes.first_chunk().copied()) {
+        Some(bytes) if form == ContextIds::Uuid => uuid::Builder::from_random_bytes(bytes).into_uuid().to_string(),
+        _ => conversation,
+    }
+}
+
+/// The extensions that the task's caller has asked for or used, as far as a header can list them.
+pub(super) fn extensions(task: &Task) -> Option<String> {
+    let envelopes = [&task.metadata].into_iter().chain(task.history.iter().map(|exchange| &exchange.metadata));
+    let mut uris = Vec::new();
+    for Envelope { requested_extensions, extensions, .. } in envelopes.map(|it| Envelope::read(it.as_ref())) {
+        for uri in requested_extensions.into_iter().chain(extensions) {
+            let is_plain = !uri.is_empty() && uri.bytes().all(|byte| byte.is_ascii_graphic() && byte != b',');
+            if is_plain && uris.len() < EXTENSIONS && !uris.contains(&uri) {
+                uris.push(uri);
+            }
+        }
+    }
+    (!uris.is_empty()).then(|| uris.join(","))
 }
 
 pub(super) fn reply(client: &A2aClient, task: &Task, exchange: &Exchange, remote: &Checkpoint) -> Params {

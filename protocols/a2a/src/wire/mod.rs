@@ -32,6 +32,10 @@ impl Version {
         if self == Self::Current { a2a::VERSION } else { "0.3" }
     }
 
+    pub fn extensions_header(self) -> &'static str {
+        if self == Self::Current { "a2a-extensions" } else { "x-a2a-extensions" }
+    }
+
     /// What this version calls a method of 1.0.
     pub fn method(self, current: &'static str) -> &'static str {
         let legacy = LEGACY_METHODS.iter().find(|(_, name)| self == Self::Legacy && *name == current);
@@ -67,6 +71,9 @@ pub(crate) struct Notes {
     /// Marks the artifact that is the task's output.
     #[serde(rename = "errandry/output", skip_serializing_if = "std::ops::Not::not")]
     pub is_output: bool,
+    /// Marks a message or a part that only says again what is elsewhere, for a client that would not find it there.
+    #[serde(rename = "errandry/repeat", skip_serializing_if = "std::ops::Not::not")]
+    pub is_repeat: bool,
 }
 
 impl Notes {

@@ -8,7 +8,8 @@ mod tasks;
 use std::sync::Arc;
 use std::time::Duration;
 
-use errandry_api::{Agent, Problem, Task, Tool, code};
+use axum::http::HeaderMap;
+use errandry_api::{Agent, Json, Problem, Task, Tool, code};
 use errandry_hub::{BaseUrl, Session, VERSION};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, ErrorData, Implementation, ListToolsResult, PaginatedRequestParams,
@@ -19,9 +20,9 @@ use rmcp::{RoleServer, ServerHandler};
 use serde_json::json;
 
 use crate::handler::protocol_error;
-use crate::resources;
 use crate::transport::{Client, Direct, Served};
 use crate::wire::{self, Message, Object, object};
+use crate::{parameter_headers, resources};
 
 type Context = RequestContext<RoleServer>;
 
@@ -77,6 +78,12 @@ fn listing(tool: Tool) -> Option<Object> {
 
 impl Served for AgentTools {
     const DIRECT: &[&str] = &["tools/call", "tools/list", "tasks/get", "tasks/update", "tasks/cancel"];
+
+    fn check_headers(&self, request: &Direct, headers: &HeaderMap) -> Result<(), String> {
+        let name = request.params.text("name").filter(|_| request.method == "tools/call");
+        let tool = self.agent.tools.iter().find(|tool| Some(&tool.name) == name.as_ref());
+        parameter_headers::check(tool, request.params.0.get("arguments").unwrap_or(&Json::default()), headers)
+    }
 
     async fn answer(&self, request: Direct, client: &Client) -> Option<Result<Object, ErrorData>> {
         match request.method.as_str() {

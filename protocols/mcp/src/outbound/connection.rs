@@ -11,7 +11,8 @@ use rmcp::model::{ErrorCode, ErrorData};
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
-use super::sse::Inbox;
+use super::inbox::Inbox;
+use super::stdio::Pipe;
 use crate::wire::{self, CURRENT, Object, object};
 
 /// How long a server has to take a message that needs no answer.
@@ -29,14 +30,20 @@ pub struct Address {
 
 #[derive(Clone)]
 pub struct Line {
-    pub peer: Peer,
+    pub transport: Transport,
     pub address: Address,
+}
+
+#[derive(Clone)]
+pub enum Transport {
+    Http(Peer),
+    Stdio(Pipe),
 }
 
 /// Dropping it ends its session.
 pub struct Connection {
     pub line: Line,
-    /// Set on the SSE transport, where all replies come on one stream.
+    /// Set on stdio and the SSE transport, where all replies come on one stream.
     pub inbox: Option<Inbox>,
     /// What the handshake said of the server.
     pub about: Description,
@@ -44,20 +51,25 @@ pub struct Connection {
 }
 
 impl Line {
+    pub fn over_http(peer: &Peer, address: Address) -> Self {
+        Self { transport: Transport::Http(peer.clone()), address }
+    }
+
     pub fn is_current(&self) -> bool {
         self.address.revision.as_deref() == Some(CURRENT)
     }
 
-    pub fn request(&self, method: Method) -> RequestBuilder {
+    pub fn request(&self, peer: &Peer, method: Method) -> RequestBuilder {
         let endpoint = self.address.endpoint.as_deref().and_then(|endpoint| Url::parse(endpoint).ok());
-        let request = self.peer.request(method, endpoint.unwrap_or_else(|| self.peer.url().clone()));
+        let request = peer.request(method, endpoint.unwrap_or_else(|| peer.url().clone()));
         let headers = [(wire::REVISION_HEADER, &self.address.revision), (wire::SESSION_HEADER, &self.address.session)];
         let headers = headers.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
         headers.fold(request, |request, (name, value)| request.header(name, value))
     }
 
-    pub fn post(&self, message: &Object) -> RequestBuilder {
-        let request = self.request(Method::POST).header(ACCEPT, "application/json, text/event-stream").json(message);
+    pub fn post(&self, peer: &Peer, message: &Object) -> RequestBuilder {
+        let request =
+            self.request(peer, Method::POST).header(ACCEPT, "application/json, text/event-stream").json(message);
         match message.text("method").filter(|_| self.is_current()) {
             Some(method) => request.header(wire::METHOD_HEADER, method),
             None => request,
@@ -68,7 +80,13 @@ impl Line {
     pub async fn tell(&self, message: &Object) -> Result<(), CallError> {
         let silence =
             |_| CallError::unanswered(format!("the remote agent took no message in {} s", DELIVERY.as_secs()));
-        timeout(DELIVERY, self.peer.send(self.post(message))).await.map_err(silence)?.map(drop)
+        let sending = async {
+            match &self.transport {
+                Transport::Http(peer) => peer.send(self.post(peer, message)).await.map(drop),
+                Transport::Stdio(pipe) => pipe.send(message).await,
+            }
+        };
+        timeout(DELIVERY, sending).await.map_err(silence)?
     }
 
     pub async fn cancel(&self, call: u64) -> Result<(), CallError> {
@@ -93,18 +111,19 @@ impl Connection {
         !self.is_stale.load(Ordering::Relaxed) && self.inbox.as_ref().is_none_or(Inbox::is_usable)
     }
 
+    /// A server on stdio forgets no session, and a new connection would be a second process.
     pub fn retire(&self) {
-        self.is_stale.store(true, Ordering::Relaxed);
+        self.is_stale.store(matches!(self.line.transport, Transport::Http(_)), Ordering::Relaxed);
     }
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        if let (Some(_), Ok(runtime)) = (&self.line.address.session, tokio::runtime::Handle::try_current()) {
-            let line = self.line.clone();
-            runtime.spawn(
-                async move { timeout(DELIVERY, line.peer.exchange(line.request(Method::DELETE))).await.is_ok() },
-            );
+        if let (Some(_), Transport::Http(peer)) = (&self.line.address.session, &self.line.transport)
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            let (peer, request) = (peer.clone(), self.line.request(peer, Method::DELETE));
+            runtime.spawn(async move { timeout(DELIVERY, peer.exchange(request)).await.is_ok() });
         }
     }
 }

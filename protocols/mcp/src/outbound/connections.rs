@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use errandry_api::code;
@@ -11,6 +12,7 @@ use tokio::time::{Instant, timeout};
 
 use super::connection::Connection;
 use super::exchange::Exchange;
+use super::stdio::Launch;
 use super::{Failure, before_the_call, handshake};
 use crate::wire::Object;
 
@@ -20,24 +22,38 @@ pub const HUB: &str = "";
 const KEPT: usize = 256;
 const IDLE: Duration = Duration::from_secs(3600);
 const HANDSHAKE: Duration = Duration::from_secs(10);
+/// A command such as `npx` may first fetch its server.
+const START: Duration = Duration::from_secs(120);
 const QUESTION: Duration = Duration::from_secs(30);
 
 type Slot = Arc<tokio::sync::Mutex<Option<Arc<Connection>>>>;
 type Shelf<T> = Mutex<HashMap<String, (T, Instant)>>;
 
+/// Where a server is.
+pub enum Origin {
+    Http(Peer),
+    /// Its one process serves all callers.
+    Stdio(Arc<Launch>),
+}
+
 pub struct Connections {
-    peer: Peer,
+    pub origin: Origin,
+    ignores_discovery: AtomicBool,
     by_caller: Shelf<Slot>,
     /// By task. A server of an older revision asks its question in the middle of a call, which outlasts the attempt.
     held: Shelf<(Arc<Connection>, Exchange)>,
 }
 
 impl Connections {
-    pub fn new(peer: Peer) -> Self {
-        Self { peer, by_caller: Shelf::default(), held: Shelf::default() }
+    pub fn new(origin: Origin) -> Self {
+        Self { origin, ignores_discovery: false.into(), by_caller: Shelf::default(), held: Shelf::default() }
     }
 
     pub async fn get(&self, caller: &str) -> Result<Arc<Connection>, CallError> {
+        let (caller, time) = match self.origin {
+            Origin::Http(_) => (caller, HANDSHAKE),
+            Origin::Stdio(_) => (HUB, START),
+        };
         let slot = {
             let (mut slots, caller) = (self.by_caller.lock(), caller.to_ascii_lowercase());
             let slot = slots.remove(&caller).map(|(slot, _)| slot).unwrap_or_default();
@@ -48,14 +64,21 @@ impl Connections {
             let mut slot = slot.lock().await;
             match slot.as_ref().filter(|connection| connection.is_usable()) {
                 Some(connection) => Ok(Arc::clone(connection)),
-                None => Ok(Arc::clone(slot.insert(Arc::new(handshake::open(&self.peer).await?)))),
+                None => Ok(Arc::clone(slot.insert(Arc::new(self.open().await?)))),
             }
         };
         // A connection outlives the task that opens it, and so is no part of that task's trace.
-        timeout(HANDSHAKE, traced(None, opening))
+        timeout(time, traced(None, opening))
             .await
-            .unwrap_or_else(|_| Err(silence("the handshake", HANDSHAKE)))
+            .unwrap_or_else(|_| Err(silence("the handshake", time)))
             .map_err(before_the_call)
+    }
+
+    async fn open(&self) -> Result<Connection, CallError> {
+        match &self.origin {
+            Origin::Http(peer) => handshake::over_http(peer, &self.ignores_discovery).await,
+            Origin::Stdio(launch) => handshake::on_stdio(launch.start()?).await,
+        }
     }
 
     /// Makes a request that is safe to repeat, on a new connection if the server has forgotten the old one.
@@ -91,6 +114,10 @@ impl Connections {
 
     pub fn tidy(&self) {
         self.by_caller.lock().retain(|_, (_, used_at)| used_at.elapsed() < IDLE);
+        self.drop_old_questions();
+    }
+
+    pub fn drop_old_questions(&self) {
         self.held.lock().retain(|_, (_, held_at)| held_at.elapsed() < IDLE);
     }
 }

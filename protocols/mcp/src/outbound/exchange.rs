@@ -5,18 +5,19 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use errandry_api::{Json, Progress};
-use errandry_outbound::{CallError, Events, Reach, Reply};
+use errandry_outbound::{CallError, Events, Peer, Reach, Reply};
 use reqwest::Method;
 use reqwest::header::ACCEPT;
 use tokio::time::sleep;
 
-use super::connection::Connection;
-use super::sse::Mailbox;
+use super::connection::{Connection, Transport};
+use super::inbox::Mailbox;
 use super::{Failure, handshake};
 use crate::wire::{self, Message, Object};
 
 /// Hubs that share a token share a server with no sessions too, so each counts from somewhere else.
 static NEXT_ID: LazyLock<AtomicU64> = LazyLock::new(|| fastrand::u64(1..1 << 30).into());
+/// Unless the server has asked for another.
 const RESUME_PAUSE: Duration = Duration::from_millis(500);
 const RESUME_TRIES: usize = 4;
 
@@ -29,7 +30,7 @@ pub struct Exchange {
 
 enum Source {
     Whole(Option<Box<Message>>),
-    Stream(Box<Events>),
+    Stream(Box<Events>, Peer),
     Shared(Mailbox),
 }
 
@@ -75,17 +76,22 @@ impl Exchange {
         if let Some(inbox) = &connection.inbox {
             self.source = Source::Shared(inbox.expect(self.id).map_err(Failure::Stale)?);
         }
-        let request = connection.line.post(&wire::request(self.id, method, params));
+        let message = wire::request(self.id, method, params);
+        let peer = match &connection.line.transport {
+            Transport::Http(peer) => peer,
+            Transport::Stdio(pipe) => return pipe.send(&message).await.map_err(Failure::Stale),
+        };
+        let request = connection.line.post(peer, &message);
         let request =
             headers.iter().fold(request, |request, (name, value)| request.header(name, wire::header_value(value)));
-        let reply = connection.line.peer.exchange(request).await?;
+        let reply = peer.exchange(request).await?;
         if !reply.status().is_success() {
-            return Err(self.refusal(connection, reply).await);
+            return Err(self.refusal(connection, peer, reply).await);
         }
         self.session = reply.header(wire::SESSION_HEADER).map(Into::into);
         if connection.inbox.is_none() {
             self.source = match reply.is_event_stream() {
-                true => Source::Stream(Box::new(reply.events())),
+                true => Source::Stream(Box::new(reply.events()), peer.clone()),
                 false => Source::Whole(Some(reply.json().await?)),
             };
         }
@@ -100,12 +106,12 @@ impl Exchange {
         connection.line.tell(&wire::response(id, Ok(answer))).await
     }
 
-    async fn refusal(&mut self, connection: &Connection, reply: Reply) -> Failure {
+    async fn refusal(&mut self, connection: &Connection, peer: &Peer, reply: Reply) -> Failure {
         let (mut call_error, body) = reply.into_error().await;
-        let message: Message = serde_json::from_slice(&body).unwrap_or_default();
+        let message: Message = peer.decode(&body).unwrap_or_default();
         let is_ours = self.is(message.id.as_ref());
         if let Some((error, status)) = message.error.as_ref().zip(call_error.status) {
-            let words = connection.line.peer.secrets().blank(&error.message);
+            let words = peer.secrets().blank(&error.message);
             call_error.cause = format!("the remote agent answered {status}: {words:.300}");
         }
         match (call_error.status.map(|status| status.as_u16()), message.error) {
@@ -143,36 +149,39 @@ impl Exchange {
     }
 
     async fn message(&mut self, connection: &Connection) -> Result<Message, CallError> {
-        let events = match &mut self.source {
+        let (events, peer) = match &mut self.source {
             Source::Whole(message) => return message.take().map(|message| *message).ok_or_else(ended),
             Source::Shared(mailbox) => return mailbox.next().await,
-            Source::Stream(events) => &mut **events,
+            Source::Stream(events, peer) => (&mut **events, &*peer),
         };
         loop {
             let call_error = match events.next().await {
                 Ok(Some(event)) if event.event.as_deref().is_some_and(|name| name != "message") => continue,
-                Ok(Some(event)) => return connection.line.peer.decode(event.data.unwrap_or_default().as_bytes()),
+                Ok(Some(event)) => return peer.decode(event.data.unwrap_or_default().as_bytes()),
                 Ok(None) => ended(),
                 Err(call_error) => call_error,
             };
             let last_id =
                 events.last_id.take().filter(|_| call_error.reach == Reach::Arrived && !connection.line.is_current());
             let Some(last_id) = last_id else { return Err(call_error) };
-            *events = resume(connection, last_id).await.ok_or(call_error)?;
+            *events = resume(connection, peer, last_id, events.retry).await.ok_or(call_error)?;
         }
     }
 }
 
 /// A server that numbers its events sends the rest of a stream that has broken, or that it closed to save a connection.
-async fn resume(connection: &Connection, last_id: String) -> Option<Events> {
+async fn resume(connection: &Connection, peer: &Peer, last_id: String, retry: Option<Duration>) -> Option<Events> {
     for _ in 0..RESUME_TRIES {
-        sleep(RESUME_PAUSE).await;
-        let request =
-            connection.line.request(Method::GET).header(ACCEPT, "text/event-stream").header("last-event-id", &last_id);
-        match connection.line.peer.send(request).await {
+        sleep(retry.unwrap_or(RESUME_PAUSE)).await;
+        let request = connection
+            .line
+            .request(peer, Method::GET)
+            .header(ACCEPT, "text/event-stream")
+            .header("last-event-id", &last_id);
+        match peer.send(request).await {
             Ok(reply) if reply.is_event_stream() => {
                 let mut events = reply.events();
-                events.last_id = Some(last_id);
+                (events.last_id, events.retry) = (Some(last_id), retry);
                 return Some(events);
             }
             Err(call_error) if call_error.reach != Reach::Refused => {}

@@ -1,4 +1,4 @@
-//! Calling a remote MCP server. rmcp's client is not used: it sends calls again by itself, does not tell whether one
+//! Calling an MCP server. rmcp's client is not used: it sends calls again by itself, does not tell whether one
 //! arrived, and rewrites users' JSON.
 
 mod attempt;
@@ -7,13 +7,16 @@ mod connection;
 mod connections;
 mod exchange;
 mod handshake;
+mod inbox;
 mod result;
 mod sse;
+mod stdio;
+mod stdio_server;
 mod tools;
 
 use std::sync::Arc;
 
-use errandry_api::{Description, Json, Tool, code};
+use errandry_api::{Description, Json, code};
 use errandry_outbound::{CallError, Peer, Reach, Remote};
 use errandry_worker::{Claim, Fault, Handler, Outcome};
 use parking_lot::Mutex;
@@ -22,14 +25,16 @@ use rmcp::model::ErrorData;
 use self::attempt::Attempt;
 use self::checkpoint::{Checkpoint, Place};
 use self::connection::Line;
-use self::connections::{Connections, HUB};
+use self::connections::{Connections, HUB, Origin};
+pub use self::stdio::Launch;
+pub use self::stdio_server::StdioServer;
+use self::tools::Listing;
 use crate::wire::object;
 
 pub struct ToolServer {
-    peer: Peer,
     connections: Connections,
     /// As they were last listed.
-    tools: Mutex<Option<Arc<[Tool]>>>,
+    tools: Mutex<Option<Arc<Listing>>>,
 }
 
 /// Why a request brought no result.
@@ -43,15 +48,34 @@ enum Failure {
 
 impl ToolServer {
     pub fn new(peer: Peer) -> Self {
-        Self { connections: Connections::new(peer.clone()), peer, tools: Mutex::default() }
+        Self::at(Origin::Http(peer))
     }
 
-    async fn list_tools(&self) -> Result<Arc<[Tool]>, CallError> {
-        let tools: Arc<[Tool]> = tools::list(&self.connections).await?.into();
+    fn at(origin: Origin) -> Self {
+        Self { connections: Connections::new(origin), tools: Mutex::default() }
+    }
+
+    fn is_idempotent(&self, tool: &str, listing: &Listing) -> bool {
+        match &self.connections.origin {
+            Origin::Http(peer) => peer.is_idempotent(tool),
+            Origin::Stdio(launch) => {
+                launch.idempotent || listing.tools.iter().any(|it| it.name == tool && it.idempotent)
+            }
+        }
+    }
+
+    async fn description(&self) -> Result<Description, CallError> {
+        let tools = self.list_tools().await?.tools.clone();
+        let capabilities = tools.iter().map(|tool| tool.name.clone()).collect();
+        Ok(Description { capabilities, tools, ..self.connections.get(HUB).await?.about.clone() })
+    }
+
+    async fn list_tools(&self) -> Result<Arc<Listing>, CallError> {
+        let tools = Arc::new(tools::list(&self.connections).await?);
         Ok(Arc::clone(self.tools.lock().insert(tools)))
     }
 
-    async fn known_tools(&self) -> Result<Arc<[Tool]>, CallError> {
+    async fn known_tools(&self) -> Result<Arc<Listing>, CallError> {
         let known = self.tools.lock().clone();
         match known {
             Some(tools) => Ok(tools),
@@ -78,9 +102,7 @@ impl Remote for ToolServer {
     async fn describe(&self) -> Result<Description, Fault> {
         // Only a handshake says what the server is now.
         self.connections.forget(HUB);
-        let tools = self.list_tools().await?.to_vec();
-        let capabilities = tools.iter().map(|tool| tool.name.clone()).collect();
-        Ok(Description { capabilities, tools, ..self.connections.get(HUB).await?.about.clone() })
+        Ok(self.description().await?)
     }
 
     /// A server that cannot list its tools is of no use, whatever it says to a ping.
@@ -90,9 +112,10 @@ impl Remote for ToolServer {
     }
 
     async fn recall(&self, checkpoint: &Json) -> Result<(), Fault> {
+        let Origin::Http(peer) = &self.connections.origin else { return Ok(()) };
         match checkpoint.decode::<Checkpoint>().map(|checkpoint| checkpoint.place) {
             Ok(Place::Task(id)) => Ok(self.cancel_task(HUB, &id).await?),
-            Ok(Place::Held { address, call }) => match (Line { peer: self.peer.clone(), address }).cancel(call).await {
+            Ok(Place::Held { address, call }) => match Line::over_http(peer, address).cancel(call).await {
                 Err(call_error) if call_error.reach != Reach::Refused => Err(call_error.into()),
                 _ => Ok(()),
             },

@@ -12,39 +12,64 @@ use serde_json::Value;
 
 use crate::wire::{self, Object, object};
 
-/// A tool that says it has failed is not tried again, and nor is one whose content cannot be stored.
-pub async fn outcome(claim: &Claim, mut result: Object, is_safe_to_repeat: bool) -> Result<Outcome, Fault> {
+/// A tool that says it has failed is not tried again, and nor is one whose content cannot be stored. `wraps` is whether the
+/// tool's schema says that its value comes as `{"result": …}`.
+pub async fn outcome(
+    claim: &Claim,
+    mut result: Object,
+    wraps: bool,
+    is_safe_to_repeat: bool,
+) -> Result<Outcome, Fault> {
     if let Some(call_error) = refusal(&result) {
         return Err(call_error.into_fault(is_safe_to_repeat));
     }
-    let (blocks, structured) = (result.get::<Vec<Object>>("content"), result.take("structuredContent"));
+    let (content, structured) = (result.take("content"), result.take("structuredContent"));
     let is_error = result.get("isError") == Some(true);
-    if blocks.is_none() && structured.is_none() && !is_error {
+    if content.is_none() && structured.is_none() && !is_error {
         return Err(CallError::invalid("to `tools/call` has no content").into_fault(is_safe_to_repeat));
     }
-    let (texts, others): (Vec<_>, Vec<_>) =
-        blocks.into_iter().flatten().partition(|block| block.text("type").as_deref() == Some("text"));
-    let texts: Vec<_> = texts.iter().filter_map(|block| block.text("text")).collect();
-    let text = (!texts.is_empty()).then(|| texts.join("\n"));
-    for (index, block) in others.into_iter().enumerate() {
-        keep(claim, index + 1, block).await.map_err(Fault::permanent)?;
+    let (mut texts, mut kept) = (Vec::new(), 0);
+    for block in content.map(blocks).unwrap_or_default() {
+        match block.text("text").filter(|_| block.text("type").is_none_or(|kind| kind == "text")) {
+            Some(text) => texts.push(text),
+            None => {
+                kept += 1;
+                keep(claim, kept, block).await.map_err(Fault::permanent)?;
+            }
+        }
     }
+    let text = (!texts.is_empty()).then(|| texts.join("\n"));
     if is_error {
         return Err(failure(text, structured));
     }
-    let (structured, text) = match (structured, text) {
-        (Some(structured), Some(text)) if !is_same(&structured, &text) => (structured, text),
-        (structured, text) => {
-            return Ok(Outcome::output(structured.or(text.as_deref().map(Json::from)).unwrap_or_default()));
-        }
+    let Some(structured) = structured else {
+        return Ok(Outcome::output(text.as_deref().map(Json::from).unwrap_or_default()));
     };
-    // Python's servers wrap a value that is no object, and give the bare value as the text.
-    let mut wrapper: Object = structured.decode().unwrap_or_default();
-    if let (1, Some(bare)) = (wrapper.0.len(), wrapper.0.remove("result")) {
+    let wraps = wraps || result.object("_meta").object("fastmcp").get("wrap_result") == Some(true);
+    let says_other = text.as_ref().is_some_and(|text| !is_same(&structured, text));
+    // Python's servers wrap a value that is no object. They give the bare value as the text, or no text if it is empty.
+    let is_wrapped = |bare: &Json| wraps || says_other || text.is_none() && matches!(bare.text(), "null" | "[]");
+    if let Some(bare) = sole_result(&structured).filter(is_wrapped) {
         return Ok(Outcome::output(bare));
     }
-    keep_text(claim, "text".into(), "text".into(), text, false).await.map_err(Fault::permanent)?;
+    if let Some(text) = text.filter(|_| says_other) {
+        keep_text(claim, "text".into(), "text".into(), text, false).await.map_err(Fault::permanent)?;
+    }
     Ok(Outcome::output(structured))
+}
+
+/// What is not a list of objects is made one, so that none of it is lost.
+fn blocks(content: Json) -> Vec<Object> {
+    let block = |value: Json| match value.as_string() {
+        Some(text) => object("text", text),
+        None => value.decode().unwrap_or_else(|_| object("value", value)),
+    };
+    content.decode().unwrap_or_else(|_| vec![content]).into_iter().map(block).collect()
+}
+
+fn sole_result(structured: &Json) -> Option<Json> {
+    let mut wrapper: Object = structured.decode().ok()?;
+    wrapper.remove("result").filter(|_| wrapper.is_empty())
 }
 
 /// Another hub that is busy, or that stops during a call, says so in a tool error that names no task.

@@ -1,11 +1,10 @@
 //! A server's tools, and which of them a task means.
 
+use std::collections::HashSet;
+
 use errandry_api::{Json, Task, Tool, ToolCall, code, limits};
-use errandry_hub::DecodeBounded;
 use errandry_outbound::CallError;
 use errandry_worker::Fault;
-use reqwest::header::HeaderName;
-use serde_json::Value;
 
 use super::connections::{Connections, HUB};
 use crate::wire::{self, Object, object};
@@ -15,20 +14,29 @@ const PAGES: usize = 100;
 const LISTED_BYTES: usize = 4 * limits::DOCUMENT_BYTES;
 const NAMES_SHOWN: usize = 50;
 
-pub async fn list(connections: &Connections) -> Result<Vec<Tool>, CallError> {
+pub struct Listing {
+    pub tools: Vec<Tool>,
+    /// Those whose schema says that their value comes as `{"result": …}`, as FastMCP's do.
+    pub wrapping: HashSet<String>,
+}
+
+pub async fn list(connections: &Connections) -> Result<Listing, CallError> {
+    let mut wrapping = HashSet::new();
     let (mut tools, mut cursors, mut bytes) = (Vec::<Tool>::new(), Vec::new(), 0);
     while cursors.len() < PAGES && bytes < LISTED_BYTES {
         let (listed, next) = page(connections, cursors.last()).await?;
         bytes += listed.iter().flat_map(|entry| entry.0.values()).map(|value| value.text().len()).sum::<usize>();
+        let wraps = |entry: &&Object| entry.object("outputSchema").get("x-fastmcp-wrap-result") == Some(true);
+        wrapping.extend(listed.iter().filter(wraps).filter_map(|entry| entry.text("name")));
         tools.extend(listed.into_iter().filter_map(tool));
         match next.filter(|next| !cursors.contains(next)) {
             Some(next) => cursors.push(next),
             None => break,
         }
     }
-    let mut names = std::collections::HashSet::new();
+    let mut names = HashSet::new();
     tools.retain(|tool| names.insert(tool.name.clone()));
-    Ok(tools)
+    Ok(Listing { tools, wrapping })
 }
 
 /// Its entries, and the cursor of the next.
@@ -113,29 +121,4 @@ fn arguments(input: Json, tool: &str, schema: &Object) -> Result<Json, Fault> {
                 .permanent())
         }
     }
-}
-
-/// The arguments that the schema wants repeated in headers, for gateways to route by.
-pub fn headers(call: &ToolCall, tools: &[Tool]) -> Vec<(String, String)> {
-    fn collect(schema: &Value, value: &Value, headers: &mut Vec<(String, String)>) {
-        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-            let header = property["x-mcp-header"].as_str().map(|header| format!("mcp-param-{header}"));
-            match (header.filter(|header| HeaderName::try_from(header).is_ok()), &value[name]) {
-                (Some(header), Value::String(text)) => headers.push((header, text.clone())),
-                (Some(header), plain @ (Value::Bool(_) | Value::Number(_))) => {
-                    headers.push((header, plain.to_string()))
-                }
-                (_, inner) => collect(property, inner, headers),
-            }
-        }
-    }
-    let mut headers = Vec::new();
-    if let Some(schema) = schema_text(tools, &call.tool).filter(|schema| schema.text().contains("x-mcp-header")) {
-        collect(
-            &schema.decode().unwrap_or_default(),
-            &call.arguments.decode_bounded().unwrap_or_default(),
-            &mut headers,
-        );
-    }
-    headers
 }

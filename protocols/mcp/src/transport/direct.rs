@@ -19,6 +19,11 @@ pub trait Served: ServerHandler + Clone {
     /// The methods that go to `answer`.
     const DIRECT: &[&str] = &[];
 
+    /// Why a request of the current revision is refused for the headers that repeat its arguments.
+    fn check_headers(&self, _: &Direct, _: &HeaderMap) -> Result<(), String> {
+        Ok(())
+    }
+
     /// `None` if the client has cancelled the request, or has gone.
     fn answer(&self, _: Direct, _: &Client) -> impl Future<Output = Option<Result<Object, ErrorData>>> + Send {
         ready(None)

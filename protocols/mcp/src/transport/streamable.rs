@@ -29,6 +29,7 @@ use crate::wire::{self, Message, Object, SESSION_HEADER};
 const CAN_ASK: &str = "asks-";
 /// The code that JSON-RPC servers conventionally give a request that was cancelled.
 const CANCELLED: i32 = -32800;
+const HEADER_MISMATCH: i32 = -32020;
 
 type RequestKey = (Owner, RequestId);
 type Open = Arc<Mutex<HashMap<RequestKey, Vec<Arc<CancellationToken>>>>>;
@@ -99,6 +100,12 @@ impl Streamable {
         let entry = match (entry, Direct::take::<S>(&mut message, Some(&head.headers), can_ask)) {
             (Some(entry), Some(direct)) if is_in_order => {
                 drop(body);
+                if direct.is_current
+                    && let Err(fault) = served.check_headers(&direct, &head.headers)
+                {
+                    let refusal = wire::response(&id, Err(ErrorData::new(ErrorCode(HEADER_MISMATCH), fault, None)));
+                    return Ok((StatusCode::BAD_REQUEST, axum::Json(refusal)).into_response());
+                }
                 return Ok(answer(served, id, direct, entry, takes_events).await);
             }
             (entry, _) => entry,

@@ -61,6 +61,7 @@ impl Rig {
             operator_token: None,
             no_auth,
             logging: Default::default(),
+            token_commands: Default::default(),
         };
         let serving = tokio::spawn(async {
             let server = Server::start(options).await.unwrap();

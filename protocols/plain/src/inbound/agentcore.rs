@@ -9,11 +9,12 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use errandry_api::{Agent, Json, NewTask, Problem, Task, TaskError};
 use errandry_hub::{DecodeBounded, Hub, Session};
+use errandry_outbound::SESSION_HEADER;
 use serde::Serialize;
 use serde_json::json;
 
 use super::{read, refusal, reply, run, text, words};
-use crate::{HEALTH_CHECK, SESSION_HEADER};
+use crate::HEALTH_CHECK;
 
 type Fields = BTreeMap<String, Json>;
 

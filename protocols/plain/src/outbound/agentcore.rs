@@ -1,25 +1,35 @@
 //! An AgentCore runtime: a container of one's own, or one behind the AWS service.
 
-use errandry_api::{Description, Json, Task, Timestamp, limits};
-use errandry_outbound::{CallError, Events, Peer, Reach, Remote, call_id, conversation_id, input_without_tools};
+use errandry_api::{Description, Json, Task, Timestamp};
+use errandry_outbound::{
+    CHECK_SESSION, CallError, Peer, Remote, SESSION_HEADER, call_id, conversation_id, input_without_tools,
+};
 use errandry_worker::{Claim, Fault, Handler, Outcome};
-use reqwest::Method;
+use parking_lot::Mutex;
 use reqwest::header::ACCEPT;
+use reqwest::{Method, RequestBuilder};
 use serde_json::json;
 
-use super::{Fields, call_once, failure, unhealthy};
-use crate::{HEALTH_CHECK, KEY_HEADER, SESSION_HEADER};
-
-/// One session for all checks, since the service starts a machine for each.
-const CHECK_SESSION: &str = "errandry-health-check-00000000000000000000";
+use super::{Fields, call_once, counted, failure, stream, unhealthy};
+use crate::{HEALTH_CHECK, KEY_HEADER};
 
 pub struct Runtime {
     peer: Peer,
+    probing: Mutex<Probing>,
+}
+
+/// What a runtime with no `/ping` makes of the prompt `health_check`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Probing {
+    Untried,
+    Understood,
+    /// From then on it counts as healthy while the service answers at all.
+    Costly,
 }
 
 impl Runtime {
     pub fn new(peer: Peer) -> Self {
-        Self { peer }
+        Self { peer, probing: Probing::Untried.into() }
     }
 
     /// The operator may give `/invocations` or what comes before it. An ARN in the path keeps its escapes.
@@ -28,21 +38,48 @@ impl Runtime {
         given.strip_suffix("/invocations").unwrap_or(given)
     }
 
-    async fn invoke(
-        &self,
-        body: &Json,
-        session: &str,
-        claim: Option<&Claim>,
-    ) -> Result<Result<Json, Fault>, CallError> {
+    fn invocation(&self, body: &Json, session: &str) -> RequestBuilder {
         let request = self.peer.request(Method::POST, self.peer.at(&format!("{}/invocations", self.root())));
-        let mut request =
-            request.header(SESSION_HEADER, session).header(ACCEPT, "application/json, text/event-stream").json(body);
-        if let Some(claim) = claim {
-            request = request.header(KEY_HEADER, call_id(claim.task()));
-        }
-        let reply = self.peer.send(request).await?;
-        Ok(opened(if reply.is_event_stream() { gather(reply.events(), claim).await? } else { reply.json().await? }))
+        request.header(SESSION_HEADER, session).header(ACCEPT, "application/json, text/event-stream").json(body)
     }
+
+    async fn invoke(&self, claim: &Claim) -> Result<Result<Outcome, Fault>, CallError> {
+        let task = claim.task();
+        let request = self.invocation(&request(task), &conversation_id(task)).header(KEY_HEADER, call_id(task));
+        let reply = self.peer.send(request).await?;
+        let output =
+            if reply.is_event_stream() { stream::gather(reply.events(), claim).await? } else { reply.json().await? };
+        Ok(opened(output).map(counted))
+    }
+
+    /// Sends the prompt `health_check`, and returns the reply or the first event. A runtime that does not speak of its health
+    /// has passed it to its model, at a price, and so is not sent it again.
+    async fn probe(&self) -> Result<Json, Fault> {
+        let before = *self.probing.lock();
+        if before == Probing::Untried {
+            // A model may take longer than a check has, and then this call never returns.
+            *self.probing.lock() = Probing::Costly;
+        }
+        let asking = async {
+            let reply = self.peer.send(self.invocation(&json!({"prompt": HEALTH_CHECK}).into(), CHECK_SESSION)).await?;
+            if reply.is_event_stream() { stream::first(reply.events()).await } else { reply.json().await }
+        };
+        let answer = asking.await.map_err(Fault::from).and_then(opened);
+        *self.probing.lock() = match &answer {
+            Ok(reply) if status(reply).is_some_and(|word| word.contains("health") || word == "ok") => {
+                Probing::Understood
+            }
+            Ok(reply) if before == Probing::Untried && is_well(reply) => Probing::Costly,
+            _ => before,
+        };
+        answer
+    }
+}
+
+fn status(reply: &Json) -> Option<String> {
+    let fields: Fields = reply.decode().ok()?;
+    let data: Fields = fields.get("data").and_then(|data| data.decode().ok()).unwrap_or_default();
+    Some(fields.get("status").or(data.get("status"))?.as_string()?.to_ascii_lowercase())
 }
 
 /// An object is the request itself, text is its prompt, and any other value its `input`.
@@ -62,7 +99,7 @@ fn request(task: &Task) -> Json {
 }
 
 /// A success stays whole, since its `metadata` says where its data came from.
-fn opened(reply: Json) -> Result<Json, Fault> {
+pub(super) fn opened(reply: Json) -> Result<Json, Fault> {
     let fields: Fields = reply.decode().unwrap_or_default();
     let is_error = match fields.get("success") {
         Some(success) => success.text() == "false",
@@ -79,33 +116,9 @@ fn opened(reply: Json) -> Result<Json, Fault> {
     Err(Fault::reported(errandry_api::ReportedError { retryable: Some(is_recoverable), ..fault.error().clone() }))
 }
 
-/// A stream of strings is one text. Any other comes to its last event, and those before it are progress.
-async fn gather(mut events: Events, claim: Option<&Claim>) -> Result<Json, CallError> {
-    let (mut text, mut last) = (String::new(), None);
-    while let Some(event) = events.next().await? {
-        let data = event.data.unwrap_or_default();
-        let value = Json::parse(data.as_str()).unwrap_or_else(|_| data.as_str().into());
-        let piece = value.as_string();
-        claim.iter().for_each(|claim| claim.say(piece.as_deref().unwrap_or(value.text())));
-        match piece {
-            Some(piece) => (text, last) = (text + &piece, None),
-            None if opened(value.clone()).is_err() => return Ok(value),
-            None => last = Some(value),
-        }
-        if text.len() > limits::PAYLOAD_BYTES {
-            let cause =
-                format!("the remote agent's stream is too large: it passed {} MiB", limits::PAYLOAD_BYTES >> 20);
-            return Err(CallError::new(Reach::Refused, errandry_api::code::OUTPUT_TOO_LARGE, cause));
-        }
-    }
-    last.or_else(|| (!text.is_empty()).then(|| text.as_str().into()))
-        .ok_or_else(|| CallError::invalid("is a stream with no event"))
-}
-
 impl Handler for Runtime {
     async fn handle(&self, claim: Claim) -> Result<Outcome, Fault> {
-        let (body, session) = (request(claim.task()), conversation_id(claim.task()));
-        call_once(&self.peer, &claim, self.invoke(&body, &session, Some(&claim))).await
+        call_once(&self.peer, &claim, self.invoke(&claim)).await
     }
 }
 
@@ -117,27 +130,27 @@ impl Remote for Runtime {
 
     async fn check(&self) -> Result<(), Fault> {
         let ping = self.peer.request(Method::GET, self.peer.at(&format!("{}/ping", self.root())));
-        let (reply, needs_status): (Json, _) = match self.peer.send(ping).await {
+        let (reply, needs_status): (Json, _) = match self.peer.send(ping.header(SESSION_HEADER, CHECK_SESSION)).await {
             Ok(reply) => (reply.json().await?, true),
             // The service has no `/ping` for callers, and refuses a route that it does not know in more than one way.
             Err(error)
                 if error.is_absent() || error.status.is_some_and(|status| matches!(status.as_u16(), 400 | 403)) =>
             {
-                (self.invoke(&json!({"prompt": HEALTH_CHECK}).into(), CHECK_SESSION, None).await??, false)
+                if *self.probing.lock() == Probing::Costly {
+                    return Ok(());
+                }
+                (self.probe().await?, false)
             }
             Err(error) => return Err(error.into()),
         };
-        let fields: Fields = reply.decode().unwrap_or_default();
-        let data: Fields = fields.get("data").and_then(|data| data.decode().ok()).unwrap_or_default();
-        let is_healthy = match fields
-            .get("status")
-            .or(data.get("status"))
-            .and_then(Json::as_string)
-            .map(|word| word.to_ascii_lowercase())
-        {
-            Some(status) => ["healthy", "healthybusy", "ok", "success", "completed"].contains(&status.as_str()),
-            None => !needs_status && fields.get("error").is_none_or(Json::is_null),
-        };
+        let is_healthy = is_well(&reply) && (!needs_status || status(&reply).is_some());
         if is_healthy { Ok(()) } else { Err(unhealthy(&self.peer, &reply)) }
+    }
+}
+
+fn is_well(reply: &Json) -> bool {
+    match status(reply) {
+        Some(status) => ["healthy", "healthybusy", "ok", "success", "completed"].contains(&status.as_str()),
+        None => reply.decode::<Fields>().unwrap_or_default().get("error").is_none_or(Json::is_null),
     }
 }

@@ -2,6 +2,7 @@
 
 mod agentcore;
 mod plain;
+mod stream;
 
 use std::collections::BTreeMap;
 
@@ -19,7 +20,7 @@ type Fields = BTreeMap<String, Json>;
 async fn call_once(
     peer: &Peer,
     claim: &Claim,
-    call: impl Future<Output = Result<Result<Json, Fault>, CallError>>,
+    call: impl Future<Output = Result<Result<Outcome, Fault>, CallError>>,
 ) -> Result<Outcome, Fault> {
     let (task, is_safe) = (claim.task(), peer.is_safe_to_repeat(claim.task()));
     if !task.files.is_empty() {
@@ -33,7 +34,7 @@ async fn call_once(
     tokio::select! {
         biased;
         () = claim.canceled() => Err(ClaimError::Canceled.into()),
-        answer = call => answer.map_err(|call_error| call_error.into_fault(is_safe))?.map(counted),
+        answer = call => answer.map_err(|call_error| call_error.into_fault(is_safe))?,
     }
 }
 

@@ -9,7 +9,7 @@ use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Fields, call_once, failure, unhealthy};
+use super::{Fields, call_once, counted, failure, unhealthy};
 use crate::KEY_HEADER;
 
 const ROUTES: [&str; 4] = ["/agent/tasks", "/agent/card", "/tools/call", "/tools/list"];
@@ -74,16 +74,16 @@ impl PlainAgent {
         self.peer.decode(reply.text().as_bytes()).map(|fields| (reply, fields))
     }
 
-    async fn call_tool(&self, call: ToolCall, key: String) -> Result<Result<Json, Fault>, CallError> {
+    async fn call_tool(&self, call: ToolCall, key: String) -> Result<Result<Outcome, Fault>, CallError> {
         let (reply, mut fields) = self.post("/tools/call", &call, key).await?;
         match fields.get("ok").map(Json::text) {
-            Some("true") => Ok(Ok(fields.remove("result").unwrap_or_default())),
+            Some("true") => Ok(Ok(counted(fields.remove("result").unwrap_or_default()))),
             Some("false") => Ok(Err(failure(fields.get("error"), &reply))),
             _ => Err(CallError::invalid("has no `ok` that is true or false")),
         }
     }
 
-    async fn run_task(&self, input: Json, key: String) -> Result<Result<Json, Fault>, CallError> {
+    async fn run_task(&self, input: Json, key: String) -> Result<Result<Outcome, Fault>, CallError> {
         let (reply, mut fields) = self.post("/agent/tasks", &TaskRequest { input }, key).await?;
         let (status, result) =
             (fields.get("status").and_then(Json::as_string), fields.remove("result").unwrap_or_default());
@@ -94,7 +94,7 @@ impl PlainAgent {
             return Ok(Err(failure(inner.get("error").or(fields.get("error")).or(Some(&result)), &reply)));
         }
         match status.as_deref() {
-            Some("completed") => Ok(Ok(result)),
+            Some("completed") => Ok(Ok(counted(result))),
             _ => Err(CallError::invalid("has no `status` that is \"completed\" or \"error\"")),
         }
     }

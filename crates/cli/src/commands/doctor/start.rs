@@ -53,6 +53,7 @@ fn checkup(connection: &Connection, config: Option<PathBuf>) -> Result<Checkup> 
         push_hosts: Vec::new(),
         no_auth: false,
         logging: Logging::default(),
+        token_commands: Default::default(),
     };
     Ok(Checkup::of(&options)?)
 }

@@ -15,6 +15,7 @@ use super::checkpoint::{Checkpoint, Place, Question};
 use super::connection::Connection;
 use super::exchange::{Exchange, News};
 use super::{Failure, ToolServer, result, tools};
+use crate::parameter_headers;
 use crate::wire::{self, Object, object};
 
 /// The pause before a call is made again for a server that only needs more time.
@@ -61,8 +62,11 @@ impl<'a> Attempt<'a> {
             }
             known => known?,
         };
-        let call = tools::choose(task, &known)?;
-        let (headers, is_safe_to_repeat) = (tools::headers(&call, &known), server.peer.is_idempotent(&call.tool));
+        let call = tools::choose(task, &known.tools)?;
+        let headers =
+            parameter_headers::for_call(known.tools.iter().find(|tool| tool.name == call.tool), &call.arguments);
+        let (wraps, is_safe_to_repeat) =
+            (known.wrapping.contains(&call.tool), server.is_idempotent(&call.tool, &known));
         let attempt = Self { server, claim, task, call, headers, is_safe_to_repeat, started_at };
         let mut step = attempt.first_step().await?;
         loop {
@@ -70,7 +74,7 @@ impl<'a> Attempt<'a> {
                 Step::Call(round) => attempt.call(round).await?,
                 Step::Follow(id, answers) => attempt.follow(id, answers).await?,
                 Step::Ask(checkpoint) => return attempt.ask(checkpoint).await,
-                Step::Finish(result) => return result::outcome(claim, result, is_safe_to_repeat).await,
+                Step::Finish(result) => return result::outcome(claim, result, wraps, is_safe_to_repeat).await,
             };
         }
     }

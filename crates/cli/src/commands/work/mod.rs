@@ -1,4 +1,6 @@
-//! `errandry work`: turn a coding agent or a command into a worker.
+//! `errandry work`: turn a coding agent, an MCP server or a command into a worker.
+
+mod mcp_server;
 
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
@@ -25,6 +27,7 @@ const EXAMPLES: &str = "\
 Examples:
   errandry work claude --coder claude --can code --can review --check \"cargo test\"
   errandry work goose --acp -- goose acp
+  errandry work files --mcp -- npx -y @modelcontextprotocol/server-filesystem ./notes
   errandry work ocr --can ocr --concurrency 4 --rate 100/1h --output json -- ./read-scan.py
 
 A coding agent remembers each thread, and asks the operator before it does what its own rules do not allow.
@@ -33,7 +36,7 @@ A command gets the input on stdin. Its stdout is the output, and its stderr line
 Exit status 0 completes the task, 65 fails it for good, 75 puts it off, and any other is retried.
 Ctrl-C or SIGTERM lets running commands finish. A second one hands their tasks back.";
 
-/// Register an agent, and have a coding agent or a command do each of its tasks
+/// Register an agent, and have a coding agent, an MCP server or a command do each of its tasks
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group = ArgGroup::new("over_acp").conflicts_with_all(["output", "tools"]))]
 pub struct Work {
@@ -45,6 +48,12 @@ pub struct Work {
     /// The command is a coding agent that speaks that protocol
     #[arg(long, group = "over_acp")]
     acp: bool,
+    /// The command is an MCP server on stdio, whose tools become the agent's
+    #[arg(long, conflicts_with_all = ["over_acp", "output", "tools", "WorktreeFlags"])]
+    mcp: bool,
+    /// Any call that the MCP server may have got can safely be made again
+    #[arg(long, requires = "mcp")]
+    idempotent: bool,
     /// The coding agent's model, where it offers a choice
     #[arg(long, value_name = "M", requires = "over_acp")]
     model: Option<String>,
@@ -110,7 +119,11 @@ struct Joined {
 
 impl Work {
     pub async fn run(self, connection: &Connection) -> Result<Exit> {
-        if self.is_coder() { self.run_coder(connection).await } else { self.run_command(connection).await }
+        match (self.mcp, self.is_coder()) {
+            (true, _) => self.run_mcp_server(connection).await,
+            (_, true) => self.run_coder(connection).await,
+            _ => self.run_command(connection).await,
+        }
     }
 
     fn is_coder(&self) -> bool {
@@ -153,10 +166,14 @@ impl Work {
 
     /// `None` if a signal came first.
     async fn join(&self, connection: &Connection) -> Result<Option<Joined>> {
-        let secrets = self.secrets.iter().map(|name| secret(name)).collect::<Result<Vec<_>>>()?;
+        self.join_as(self.settings.update(), connection).await
+    }
+
+    async fn join_as(&self, update: AgentUpdate, connection: &Connection) -> Result<Option<Joined>> {
+        let secrets = self.secret_values()?;
         let worktrees = self.worktrees.site(self.cwd.as_deref().unwrap_or(Path::new(".")), self.is_coder())?;
         let repository = Some(worktrees.as_ref().map(WorktreeSite::repository));
-        let update = AgentUpdate { repository, ..self.settings.update() };
+        let update = AgentUpdate { repository, ..update };
         let (logs_json, mut signals) = (self.log_format.is_json()?, Signals::catch()?);
         let joining = async {
             let hub = connection.hub_within(START_PATIENCE).await?;
@@ -168,6 +185,10 @@ impl Work {
         let client = hub.client.clone().with_token(&token.secret)?;
         let secrets = Secrets::new(secrets.iter().chain([&token.secret]));
         Ok(Some(Joined { hub, agent, token, client, secrets, signals, logs_json, worktrees }))
+    }
+
+    fn secret_values(&self) -> Result<Vec<String>> {
+        self.secrets.iter().map(|name| secret(name)).collect()
     }
 
     async fn work(&self, handler: impl Handler, mut joined: Joined) -> Result<Exit> {
