@@ -1,11 +1,23 @@
 """Hubs and workers that a test may freeze, kill and start again. All end with the test."""
 
+import fcntl
 import os
 import signal
+import socket
+import struct
 import subprocess
 from pathlib import Path
 
 from harness import BINARY, PATIENCE_SECONDS, until
+
+SET_INTERFACE_FLAGS, UP = 0x8914, 1
+
+
+def bring_up_loopback(chore: str) -> None:
+    """For a suite that may run only where there is no other network."""
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], f"run these with `cargo xtask {chore}`"
+    with socket.socket() as control:
+        fcntl.ioctl(control, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
 
 
 class Process:

@@ -2,24 +2,36 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
 const OLDEST_NODE: u32 = 22;
 const NODE_PACKAGE: &str = "nodejs=22.22.3";
+const UV_PACKAGE: &str = "uv==0.14.0";
 const ACTIONLINT_PACKAGE: &str = "actionlint=1.7.12";
 const RABBITMQ_PACKAGE: &str = "rabbitmq-server=4.2.5";
 
 /// One virtual environment for each list of pinned packages, under the list's name.
 pub fn python(list: &Path, tools: &Path) -> Result<()> {
-    let home = tools.join(list.file_stem().unwrap_or_default());
+    let (home, uv) = (tools.join(list.file_stem().unwrap_or_default()), uv(tools)?);
     unless_current(&home, &fs::read(list)?, || {
-        run(Command::new("python3").args(["-m", "venv"]).arg(&home))?;
-        // Few of the modules are ever imported, so compiling all beforehand would take most of the time.
-        let options = ["install", "--quiet", "--disable-pip-version-check", "--no-deps", "--no-compile", "-r"];
-        run(Command::new(home.join("bin/pip")).args(options).arg(list))
+        run(Command::new("python3").args(["-m", "venv", "--without-pip"]).arg(&home))?;
+        let options = ["pip", "install", "--quiet", "--no-deps", "--no-cache", "--python"];
+        run(Command::new(uv).args(options).arg(home.join("bin/python")).arg("--requirement").arg(list))
     })
+}
+
+/// It installs the larger environments many times as fast as pip does.
+fn uv(tools: &Path) -> Result<PathBuf> {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let (home, _turn) = (tools.join("uv"), ONE_AT_A_TIME.lock());
+    unless_current(&home, UV_PACKAGE.as_bytes(), || {
+        run(Command::new("python3").args(["-m", "venv"]).arg(&home))?;
+        run(Command::new(home.join("bin/pip")).args(["install", "--quiet", "--disable-pip-version-check", UV_PACKAGE]))
+    })?;
+    Ok(home.join("bin/uv"))
 }
 
 /// Installs the npm packages under the name of their `source` folder, and returns the Node that is to run them.

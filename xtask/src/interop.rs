@@ -55,11 +55,14 @@ pub fn test(arguments: &[String]) -> Result<()> {
     run(pytest.args(arguments).env("PYTHONDONTWRITEBYTECODE", "1").current_dir(suites))
 }
 
-/// The suite of the real coding agents. They get a network of their own, and so can reach only the scripted model.
-pub fn test_coders(arguments: &[String]) -> Result<()> {
+/// A suite of real agents. They get a network of their own, and so can reach only the scripted model.
+pub fn test_offline(name: &str, arguments: &[String]) -> Result<()> {
     let (root, tools) = folders()?;
-    let suite = root.join("testing/interop/coders");
+    let suite = root.join("testing/interop").join(name);
     install::python(&root.join("testing/interop/python/runner.txt"), &tools)?;
+    for list in fs::read_dir(suite.join("python")).into_iter().flatten() {
+        install::python(&list?.path(), &tools)?;
+    }
     let node = install::node(&suite, &tools)?;
     let mut pytest = Command::new("unshare");
     pytest.args(["--map-root-user", "--net"]).arg(tools.join("runner/bin/pytest")).args(["--numprocesses", "2"]);

@@ -19,6 +19,7 @@ const USAGE: &str = "usage:
   cargo xtask interop [ARGS]       runs ruff, mypy, actionlint and pytest: the Python SDK, the wheel, the examples
                                    and the protocols' official clients; ARGS go to pytest
   cargo xtask coders [ARGS]        runs the real coding agents on a scripted model, with no network but loopback
+  cargo xtask frameworks [ARGS]    the same for CrewAI, Strands, AgentCore, FastMCP, LangGraph and an MCP server
   cargo xtask wheel                builds the wheel as pip does, and prints its path
   cargo xtask bench [--help]       compares a release build with its limit and its peers
   cargo xtask soak [--help]        runs a release build under faults and overload, and checks what its clients were told
@@ -31,7 +32,8 @@ fn main() -> Result<()> {
         Some((chore, [])) if chore == "lint" => lint(),
         Some((chore, test_arguments)) if chore == "services" => services::test(test_arguments),
         Some((chore, test_arguments)) if chore == "interop" => interop::test(test_arguments),
-        Some((chore, test_arguments)) if chore == "coders" => interop::test_coders(test_arguments),
+        Some((chore, test_arguments)) if chore == "coders" => interop::test_offline("coders", test_arguments),
+        Some((chore, test_arguments)) if chore == "frameworks" => interop::test_offline("frameworks", test_arguments),
         Some((chore, [])) if chore == "wheel" => wheel::build().map(|path| println!("{}", path.display())),
         Some((chore, arguments)) if chore == "bench" => bench::compare(arguments),
         Some((chore, arguments)) if chore == "soak" => soak::soak(arguments),

@@ -1,11 +1,8 @@
 """The real coding agents, each test in a home of its own, where there is no network but loopback."""
 
-import fcntl
 import json
 import os
 import shutil
-import socket
-import struct
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,17 +10,13 @@ from pathlib import Path
 import agent_settings
 import pytest
 from harness import BINARY, PATIENCE_SECONDS, TOOLS
-from processes import Process, Site
+from processes import Process, Site, bring_up_loopback
 from scripted_model import Model
-
-SET_INTERFACE_FLAGS, UP = 0x8914, 1
 
 
 @pytest.fixture(scope="session", autouse=True)
 def loopback_only() -> None:
-    assert [name for _, name in socket.if_nameindex()] == ["lo"], "run these with `cargo xtask coders`"
-    with socket.socket() as control:
-        fcntl.ioctl(control, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
+    bring_up_loopback("coders")
 
 
 class Project(Site):

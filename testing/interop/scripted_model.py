@@ -63,9 +63,10 @@ Reply = str | Call | Refusal | Held
 
 
 class Model:
-    """Calls that offer no tools, such as those for a title, are answered without the script, and cost nothing."""
+    """A coding agent's calls that offer no tools, such as those for a title, skip the script and cost nothing."""
 
-    def __init__(self) -> None:
+    def __init__(self, needs_tools: bool = True) -> None:
+        self.needs_tools = needs_tools
         self.script: Callable[[Request], Reply] = lambda _: "ok"
         self.requests: list[Request] = []
         self.closing = threading.Event()
@@ -93,11 +94,13 @@ class Handler(BaseHTTPRequestHandler):
         last = max((index for index, (role, _) in enumerate(turns) if role == "user"), default=0)
         request = Request(body, tools, turns[last][1], [text for role, text in turns[last:] if role == "tool"])
         reply, tokens = "ok", (0, 0)
-        if tools:
+        if tools or not model.needs_tools:
             model.requests.append(request)
             reply, tokens = model.script(request), (INPUT_TOKENS, OUTPUT_TOKENS)
         if isinstance(reply, Refusal):
-            return self.refuse(reply.status, api.error(reply.status))
+            return self.send_json(reply.status, api.error(reply.status))
+        if api is ChatCompletions and not json.loads(body).get("stream"):
+            return self.send_json(200, api.whole(reply, *tokens))
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
@@ -110,8 +113,8 @@ class Handler(BaseHTTPRequestHandler):
                 self.wfile.write(f"{kind}data: {json.dumps(event)}\n\n".encode())
         self.wfile.write(api.ending)
 
-    def refuse(self, status: int, error: dict) -> None:
-        body = json.dumps(error).encode()
+    def send_json(self, status: int, value: dict) -> None:
+        body = json.dumps(value).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
@@ -224,6 +227,11 @@ class ChatCompletions:
         usage["total_tokens"] = input_tokens + output_tokens
         stop = "tool_calls" if isinstance(reply, Call) else "stop"
         yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": stop}], "usage": usage}
+
+    def whole(reply: str | Call, input_tokens: int, output_tokens: int) -> dict:
+        first, _, last = ChatCompletions.stream(reply, input_tokens, output_tokens)
+        choice = last["choices"][0] | {"message": first["choices"][0]["delta"]}
+        return last | {"object": "chat.completion", "choices": [choice]}
 
     def error(status: int) -> dict:
         code, message = {
