@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Endpoint, Json, Protocol, Timestamp};
+use crate::{Endpoint, Json, Protocol, Timestamp, code};
 
 /// Adds or changes an agent. A field that is left out stays as it is, and `null` clears one that can be absent.
 /// An agent may change its own `description`, `type`, `version`, `repository` and `tools`; the rest is the operator's.
@@ -117,9 +117,17 @@ pub struct Agent {
     /// Shown to the operator only.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<Endpoint>,
-    /// Why it cannot work: the last health check of a remote agent failed, or a worker is not signed in.
+    /// What is wrong with it: the last health check of a remote agent failed, a worker is not signed in, or its last
+    /// heartbeat named a fault.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
+}
+
+impl Agent {
+    /// Its fault, if that keeps it from taking tasks. One that a heartbeat names does not.
+    pub fn stopping_fault(&self) -> Option<&str> {
+        self.fault.as_deref().filter(|fault| self.protocol.is_some() || fault.starts_with(code::NOT_SIGNED_IN))
+    }
 }
 
 /// A sign of life. It replaces what the heartbeat before it said.
@@ -136,6 +144,9 @@ pub struct Heartbeat {
     pub current_task: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metrics: Option<Json>,
+    /// What someone should put right, though the agent still takes tasks. It is the agent's `fault` while that is online.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
 }
 
 /// Which agents to list, by name.

@@ -173,12 +173,13 @@ async fn set_paused(client: &Client, name: &str, paused: bool) -> Result<Agent> 
 }
 
 fn status(agent: &Agent) -> String {
-    let hindrance = match (&agent.fault, agent.held_back_until) {
+    let hindrance = match (agent.stopping_fault(), agent.held_back_until) {
         _ if agent.paused => "paused".into(),
         (Some(fault), _) if agent.protocol.is_none() => {
             format!("stopped by {}", fault.split(':').next().unwrap_or(fault))
         }
         (_, Some(until)) => format!("held back until {}", units::upcoming(until)),
+        _ if agent.protocol.is_none() && agent.fault.is_some() => "with a fault".into(),
         _ => return agent.status.clone(),
     };
     format!("{}, {hindrance}", agent.status)

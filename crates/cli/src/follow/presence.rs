@@ -73,7 +73,7 @@ fn hindrance(agent: &Agent) -> Option<(&'static str, String)> {
             Some(("down", format!("until it passes a health check{cause}")))
         }
         _ if !agent.online => Some(("offline", format!("for it (`errandry work {name} -- COMMAND` starts it)"))),
-        _ if let Some(fault) = &agent.fault => Some((
+        _ if let Some(fault) = agent.stopping_fault() => Some((
             "stopped",
             format!("until that is put right ({fault}). `errandry agent resume {name}` tries it at once"),
         )),

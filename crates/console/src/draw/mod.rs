@@ -72,6 +72,7 @@ pub fn presence(agent: &Agent) -> Markup {
         _ if agent.paused => ("input_required", "paused"),
         _ if !agent.online => ("canceled", "offline"),
         _ if agent.held_back_until.is_some() => ("input_required", "held back"),
+        _ if agent.fault.is_some() => ("failed", "fault"),
         word @ "blocked" => ("failed", word),
         word @ "busy" => ("working", word),
         word => ("completed", word),

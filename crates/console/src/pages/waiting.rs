@@ -47,7 +47,7 @@ fn hindrance(agent: &Agent) -> String {
         Agent { online: false, fault: Some(fault), .. } => format!("offline: {}", clip_characters(fault, 200)),
         Agent { online: false, last_seen_at: None, .. } => "offline, and has never connected".into(),
         Agent { online: false, .. } => "offline".into(),
-        Agent { fault: Some(fault), .. } => format!("stopped: {}", clip_characters(fault, 200)),
+        _ if let Some(fault) = agent.stopping_fault() => format!("stopped: {}", clip_characters(fault, 200)),
         Agent { held_back_until: Some(time), .. } => {
             format!("held back for {} more, since it deferred a task", until(*time))
         }

@@ -133,6 +133,6 @@ impl Profile {
             128 + tool.name.len() as u64 + words(&tool.description) + tool.input_schema.as_ref().map_or(0, Json::bytes)
         });
         let notes = self.heartbeat.details.iter().chain(&self.heartbeat.metrics).map(Json::bytes);
-        1024 + words(&self.description) + tools.chain(notes).sum::<u64>()
+        1024 + words(&self.description) + words(&self.heartbeat.fault) + tools.chain(notes).sum::<u64>()
     }
 }

@@ -31,6 +31,8 @@ pub struct Heartbeat {
     pub current_task: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub metrics: Option<Json>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fault: Option<String>,
 }
 
 impl Heartbeat {

@@ -79,5 +79,6 @@ pub(crate) fn heartbeat(heartbeat: api::Heartbeat) -> Result<Heartbeat> {
         details: maybe_json("details", heartbeat.details, limits::NOTE_BYTES)?,
         current_task: maybe_word("current_task", heartbeat.current_task)?,
         metrics: maybe_json("metrics", heartbeat.metrics, limits::NOTE_BYTES)?,
+        fault: heartbeat.fault.filter(|fault| !fault.is_empty()).map(message),
     })
 }

@@ -157,7 +157,7 @@ impl Payload {
             status: Some(one_of("status", status, &STATUSES)?.into()),
             details: maybe_json("payload.details", self.get("details").cloned(), limits::NOTE_BYTES)?,
             current_task: self.word("current_task_id")?,
-            metrics: None,
+            ..Heartbeat::default()
         })
     }
 

@@ -47,7 +47,7 @@ pub(crate) fn agent(view: AgentView, now: Time, seen_here: Option<Time>, policy:
         endpoint,
         fault: match agent.health {
             Some(Health::Down(fault)) => Some(fault),
-            _ => agent.pace.fault().map(str::to_owned),
+            _ => agent.pace.fault().map(str::to_owned).or(beat.fault.filter(|_| online)),
         },
     }
 }

@@ -47,7 +47,7 @@ async fn report_status(call: &mut Call, given: Arguments) -> Result<Value> {
         return Err(invalid("status is not a known one", format!("pass status as {}", STATUS.expected())));
     }
     let current_task = given.text("current_task_id");
-    let beat = Heartbeat { status: Some(status), details: given.json("details"), current_task, metrics: None };
+    let beat = Heartbeat { status: Some(status), details: given.json("details"), current_task, ..Heartbeat::default() };
     let agent = call.session.heartbeat(&call.agent, beat).await?;
     if !agent.online {
         call.visit = Visit::Glance;

@@ -77,6 +77,10 @@ async fn work(report: &mut Report, client: &Client, is_operator: bool) -> Result
     for agent in &agents {
         match &agent.fault {
             _ if agent.protocol.is_some() => remote(report, agent),
+            Some(fault) if agent.stopping_fault().is_none() => {
+                let fix = "For a model, check its name, key and base URL, and start the agent again. It takes tasks meanwhile.";
+                report.fault("agents", format!("{} has a fault: {fault}", agent.name), fix);
+            }
             Some(fault) => {
                 let fix =
                     "Start its own program as the worker's user, and sign in. Its tasks then go on by themselves.";
