@@ -37,7 +37,8 @@ pub(super) struct Draft {
     pub more: Map<String, Value>,
     /// How the steps were chosen.
     pub reasons: Vec<String>,
-    pub is_cut_off: bool,
+    /// How the model's text was cut off, if it was.
+    pub cut_off: Option<String>,
     /// Sentences for the end of the headline, such as on what was left out.
     pub caveats: Vec<String>,
     pub is_declined: bool,
@@ -52,7 +53,7 @@ impl Draft {
             lead: None,
             more: Map::new(),
             reasons: Vec::new(),
-            is_cut_off: false,
+            cut_off: None,
             caveats: Vec::new(),
             is_declined: false,
         }
@@ -167,7 +168,7 @@ impl Draft {
         proof.citations = unique(proof.citations.into_iter());
         proof.confidence_ledger = ledger(&found, proof.confidence);
 
-        let is_whole = gaps.is_empty() && !self.is_cut_off;
+        let is_whole = gaps.is_empty() && self.cut_off.is_none();
         let only_asks = found.iter().all(|(_, finding)| finding.is_request())
             && (!found.is_empty() || self.steps.iter().any(Step::is_request));
         let severity =
@@ -213,7 +214,7 @@ impl Draft {
             ),
         };
         let (summary, lead) = self.lead.clone().unwrap_or((summary, String::new()));
-        let cut = self.is_cut_off.then(|| "This answer was cut off at the model's limit on tokens.".to_owned());
+        let cut = self.cut_off.as_ref().map(|how| format!("This answer was cut off {how}."));
         let unsaid = notices.iter().filter(|notice| !detail.contains(*notice)).cloned().collect::<Vec<_>>();
         let parts = [lead, detail].into_iter().chain(gaps.iter().cloned()).chain(cut).chain(unsaid);
         let detail = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");

@@ -33,11 +33,11 @@ pub(super) async fn answer(job: &Job<'_>, model: &str, question: &Question) -> R
     for _ in 0..steps {
         match job.chat(&request).await {
             Ok(Said::Text(text)) => return Ok(Draft { text: Some(text), ..draft }),
-            Ok(Said::CutOff(text)) if !text.is_empty() => {
-                return Ok(Draft { text: Some(text), is_cut_off: true, ..draft });
+            Ok(Said::CutOff { text, how }) if !text.is_empty() => {
+                return Ok(Draft { text: Some(text), cut_off: Some(how), ..draft });
             }
-            Ok(Said::CutOff(_)) => {
-                why = format!("the reply of {model} was cut off at its limit on tokens");
+            Ok(Said::CutOff { how, .. }) => {
+                why = format!("the reply of {model} was cut off {how}");
                 break;
             }
             Ok(Said::Malformed) => request
@@ -64,7 +64,7 @@ pub(super) async fn answer(job: &Job<'_>, model: &str, question: &Question) -> R
                 )
                 .into());
             }
-            Err(ModelError::Unavailable(cause)) => {
+            Err(ModelError::Unavailable(cause) | ModelError::Rejected(cause)) => {
                 why = cause;
                 break;
             }

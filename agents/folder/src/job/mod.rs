@@ -111,7 +111,7 @@ impl<'a> Job<'a> {
         let request = ChatRequest::from_user(prompt).with_system(format!("{}\n\n{rules}", self.folder().instruction));
         match self.chat(&request).await.map_err(|error| error.to_string())? {
             Said::Text(text) => Ok(text),
-            Said::CutOff(_) => Err("the model's reply was cut off".into()),
+            Said::CutOff { .. } => Err("the model's reply was cut off".into()),
             Said::Calls(_) | Said::Malformed => Err("the model's reply was no text".into()),
         }
     }
@@ -120,6 +120,7 @@ impl<'a> Job<'a> {
         let model = self.runtime.model.as_ref().map_err(|reason| ModelError::Unavailable(reason.clone()))?;
         let (said, used) = model.chat(request, self.claim).await;
         *self.usage.lock().unwrap_or_else(PoisonError::into_inner) += used;
+        model.fault.report(&said, self.client, self.name).await;
         said
     }
 

@@ -1,7 +1,11 @@
 //! Calls to a model: which provider, how often, and what its answer comes to.
 
+mod chat_messages;
+mod fault;
+mod openai_api;
 mod parameters;
 mod provider;
+mod reply;
 mod span;
 mod totals;
 
@@ -11,16 +15,18 @@ use std::time::Duration;
 use errandry_client::api::{Json, Timestamp, TraceContext};
 use errandry_client::worker::Claim;
 use errandry_text::clip;
-use genai::chat::{ChatOptions, ChatRequest, ChatResponse, MessageContent, StopReason};
+use genai::chat::{ChatOptions, ChatRequest, ChatResponse, MessageContent};
 use genai::{Error, webc};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout_at};
 
+use self::fault::ModelFault;
 pub(crate) use self::parameters::{from_model, shown_to_model};
 use self::provider::Provider;
 pub use self::provider::key_variables;
+use self::reply::{not_understood, understood};
 pub use self::totals::Totals;
 use crate::{Flaw, Folder};
 
@@ -47,14 +53,18 @@ pub(crate) struct Model {
     options: ChatOptions,
     time: Duration,
     quiet_until: Mutex<Instant>,
+    pub fault: ModelFault,
 }
 
 pub(crate) enum Said {
     Text(String),
     /// With whatever else the provider needs back in the next request.
     Calls(MessageContent),
-    /// The text that came before the limit on tokens. A call that is cut off must not run.
-    CutOff(String),
+    /// The text of a reply that did not come to its end, and the words that follow "cut off". Its calls must not run.
+    CutOff {
+        text: String,
+        how: String,
+    },
     /// A call whose arguments are no JSON.
     Malformed,
 }
@@ -63,6 +73,9 @@ pub(crate) enum Said {
 pub(crate) enum ModelError {
     #[error("{0}")]
     Unavailable(String),
+    /// The provider does not take the request, and would not if it were sent again.
+    #[error("{0}")]
+    Rejected(String),
     #[error("the model refused: {0}")]
     Refused(String),
 }
@@ -80,7 +93,13 @@ impl Model {
         let limits = &folder.config.limits;
         let options =
             ChatOptions { max_tokens: limits.output_tokens, ..ChatOptions::default() }.with_capture_raw_body(true);
-        let model = |provider| Self { provider, options, time: limits.model_time, quiet_until: Instant::now().into() };
+        let model = |provider| Self {
+            provider,
+            options,
+            time: limits.model_time,
+            quiet_until: Instant::now().into(),
+            fault: ModelFault::default(),
+        };
         Ok(Provider::of(folder)?.map(model))
     }
 
@@ -119,16 +138,15 @@ impl Model {
             deadline.map(|deadline| Timestamp::now().duration_until(deadline).try_into().unwrap_or(Duration::ZERO));
         let time = left.map_or(self.time, |left| self.time.min(left / 2));
         let (until, mut pauses) = (Instant::now() + time, PAUSES.into_iter());
-        let unavailable = |cause: &str| {
-            (Err(ModelError::Unavailable(format!("{} {}", self.name(), claim.blank(cause)))), Totals::default())
-        };
+        let named = |cause: &str| format!("{} {}", self.name(), claim.blank(cause));
+        let unavailable = |cause: &str| (Err(ModelError::Unavailable(named(cause))), Totals::default());
         let (mut pause, mut cause) = (self.quiet_time(), "has asked for a pause".to_owned());
         loop {
             if pause > LONGEST_PAUSE || Instant::now() + pause >= until {
                 return unavailable(&cause);
             }
             sleep(pause).await;
-            let setback = match timeout_at(until, self.provider.call(request.clone(), options)).await {
+            let setback = match timeout_at(until, self.provider.call(request, options)).await {
                 Ok(Ok(response)) => return understood(blanked(response, claim)),
                 Ok(Err(Error::ChatResponseGeneration { response_body, .. })) => {
                     return not_understood(&without_secrets(*response_body, claim).unwrap_or_default());
@@ -139,7 +157,10 @@ impl Model {
             if let Some(asked) = setback.pause {
                 *self.quiet_until.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now() + asked;
             }
-            let Some(usual) = pauses.next().filter(|_| setback.may_pass) else { return unavailable(&setback.cause) };
+            if !setback.may_pass {
+                return (Err(ModelError::Rejected(named(&setback.cause))), Totals::default());
+            }
+            let Some(usual) = pauses.next() else { return unavailable(&setback.cause) };
             (pause, cause) = (setback.pause.unwrap_or(usual.mul_f64(0.75 + fastrand::f64() / 2.0)), setback.cause);
         }
     }
@@ -163,48 +184,6 @@ fn without_secrets<T: Serialize + DeserializeOwned>(value: T, claim: &Claim) -> 
     if blanked == given { Some(value) } else { blanked.decode().ok() }
 }
 
-fn understood(response: ChatResponse) -> (Result<Said, ModelError>, Totals) {
-    let count = |tokens: Option<i32>| tokens.and_then(|tokens| tokens.try_into().ok()).unwrap_or(0);
-    let (input_tokens, output_tokens) = (count(response.usage.prompt_tokens), count(response.usage.completion_tokens));
-    let text = response.content.joined_texts().unwrap_or_default().trim().to_owned();
-    let body = response.captured_raw_body.unwrap_or_default();
-    let said = match (refusal(&body), response.stop_reason) {
-        (Some(why), _) => Err(ModelError::Refused(why)),
-        (_, Some(StopReason::ContentFilter(why))) => {
-            Err(ModelError::Refused(clip(if text.is_empty() { &why } else { &text }, 500)))
-        }
-        (_, Some(StopReason::MaxTokens(_))) => Ok(Said::CutOff(text)),
-        (_, Some(reason)) if reason.raw() == "MALFORMED_FUNCTION_CALL" => Ok(Said::Malformed),
-        _ if response.content.contains_tool_call() => Ok(Said::Calls(response.content)),
-        _ if text.is_empty() => Err(ModelError::Unavailable("the model's reply was empty".into())),
-        _ => Ok(Said::Text(text)),
-    };
-    (said, Totals { model_calls: 1, input_tokens, output_tokens })
-}
-
-/// A success that the library cannot read is a blocked prompt, or arguments that are no JSON, or no reply of this provider.
-fn not_understood(body: &Value) -> (Result<Said, ModelError>, Totals) {
-    let choice = &body["choices"][0];
-    let said = match refusal(body) {
-        Some(why) => Err(ModelError::Refused(why)),
-        None if choice["finish_reason"] == "length" => Ok(Said::CutOff(String::new())),
-        None if choice["message"]["tool_calls"].is_array() => Ok(Said::Malformed),
-        None => Err(ModelError::Unavailable("the model's reply is not in its provider's format".into())),
-    };
-    let count = |pointers: [&str; 2]| pointers.iter().find_map(|pointer| body.pointer(pointer)?.as_u64()).unwrap_or(0);
-    let input_tokens = count(["/usage/prompt_tokens", "/usageMetadata/promptTokenCount"]);
-    let output_tokens = count(["/usage/completion_tokens", "/usageMetadata/candidatesTokenCount"]);
-    (said, Totals { model_calls: 1, input_tokens, output_tokens })
-}
-
-fn refusal(body: &Value) -> Option<String> {
-    let places = ["/choices/0/message/refusal", "/promptFeedback/blockReason"];
-    places
-        .iter()
-        .find_map(|place| body.pointer(place)?.as_str().filter(|why| !why.is_empty()))
-        .map(|why| clip(why, 500))
-}
-
 impl Setback {
     fn of(error: &Error, claim: &Claim) -> Self {
         let (cause, may_pass) = match error {
@@ -225,7 +204,9 @@ impl Setback {
     }
 
     fn of_status(status: reqwest::StatusCode, body: &str, headers: &reqwest::header::HeaderMap) -> Self {
-        let error = serde_json::from_str::<Value>(body).unwrap_or_default()["error"].clone();
+        let body = serde_json::from_str::<Value>(body).unwrap_or_default();
+        // Gemini's OpenAI endpoint puts its error in a list.
+        let error = &body.get(0).unwrap_or(&body)["error"];
         let words = error["message"].as_str().or(error.as_str()).map(|words| format!(": {}", clip(words, 300)));
         // Gemini names its pause in the body.
         let in_body =

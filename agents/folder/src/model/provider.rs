@@ -1,14 +1,18 @@
 //! Where a model is served, from its name and the folder's variables.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use genai::adapter::AdapterKind;
-use genai::chat::{ChatOptions, ChatRequest, ChatResponse};
+use genai::chat::{ChatOptions, ChatRequest, ChatResponse, ReasoningEffort};
 use genai::resolver::{AuthData, Endpoint};
-use genai::{Client, ModelIden, ServiceTarget};
-use reqwest::{Url, redirect};
+use genai::{Client, Error, Headers, ModelIden, ServiceTarget, webc};
+use reqwest::{StatusCode, Url, redirect};
+use serde_json::json;
 use tokio::sync::OnceCell;
 
+use super::chat_messages;
+use super::openai_api::OpenAiApi;
 use crate::{Flaw, Folder};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
@@ -73,6 +77,8 @@ pub(super) struct Provider {
     kind: AdapterKind,
     pub url: Url,
     pub key: Option<String>,
+    /// `None` for the other vendors.
+    openai_api: Mutex<Option<OpenAiApi>>,
     /// Made on the first call, since the system's certificates are slow to load.
     client: OnceCell<Client>,
 }
@@ -102,16 +108,65 @@ impl Provider {
                 None => folder.flaw(&["agent", "model_url"], "agent.model_url is no URL", fix),
             }
         })?;
-        Ok(Ok(Self { model: model.into(), vendor: vendor.name, kind: vendor.kind, url, key, client: OnceCell::new() }))
+        let openai_api = Mutex::new((vendor.kind == AdapterKind::OpenAI).then(|| OpenAiApi::at(&url)));
+        let (model, client) = (model.into(), OnceCell::new());
+        Ok(Ok(Self { model, vendor: vendor.name, kind: vendor.kind, url, key, openai_api, client }))
     }
 
-    pub async fn call(&self, request: ChatRequest, options: &ChatOptions) -> genai::Result<ChatResponse> {
-        let target = ServiceTarget {
-            endpoint: Endpoint::from_owned(self.url.as_str()),
-            auth: AuthData::from_single(self.key.as_deref().unwrap_or("none")),
-            model: ModelIden::new(self.kind, self.model.as_str()),
+    /// If the server asks to be called in another way, this call and all later ones are made so.
+    pub async fn call(&self, request: &ChatRequest, options: &ChatOptions) -> genai::Result<ChatResponse> {
+        let mut api = *self.openai_api.lock().unwrap_or_else(PoisonError::into_inner);
+        loop {
+            let answer = self.call_on(api, request, options).await;
+            let refusal = answer.as_ref().err().and_then(bad_request);
+            let Some(asked) = api.zip(refusal).and_then(|(api, body)| api.after_refusal(body)) else { return answer };
+            api = Some(asked);
+            *self.openai_api.lock().unwrap_or_else(PoisonError::into_inner) = api;
+        }
+    }
+
+    async fn call_on(
+        &self,
+        api: Option<OpenAiApi>,
+        request: &ChatRequest,
+        options: &ChatOptions,
+    ) -> genai::Result<ChatResponse> {
+        let (mut kind, mut fields) = (self.kind, json!({"model": self.model}));
+        match api {
+            Some(OpenAiApi::ChatCompletions { needs_reasoning }) => {
+                fields["messages"] = chat_messages::write(request, needs_reasoning);
+            }
+            Some(OpenAiApi::Responses { has_reasoning }) => {
+                kind = AdapterKind::OpenAIResp;
+                if has_reasoning {
+                    fields["include"] = json!(["reasoning.encrypted_content"]);
+                }
+            }
+            None => {}
+        }
+        let options = ChatOptions { extra_body: (kind != AdapterKind::Gemini).then_some(fields), ..options.clone() };
+        let client = self.client.get_or_try_init(async || self.connect()).await?;
+        let mut response = client.exec_chat(self.target(kind, &options), request.clone(), Some(&options)).await?;
+        if kind == AdapterKind::OpenAI {
+            chat_messages::remember(&mut response);
+        }
+        Ok(response)
+    }
+
+    /// genai takes an ending such as `-max` off a model's name, as an effort of reasoning. So it is given a name with no such
+    /// ending, and the true one replaces that in the body, or for Gemini in the URL.
+    fn target(&self, kind: AdapterKind, options: &ChatOptions) -> ServiceTarget {
+        let ends_in_effort = self.model.rsplit('-').next().and_then(ReasoningEffort::from_keyword).is_some();
+        let name = if ends_in_effort { format!("{}-", self.model) } else { self.model.clone() };
+        let key = self.key.as_deref().unwrap_or("none");
+        let auth = if kind == AdapterKind::Gemini {
+            let mut headers = Headers::from(("x-goog-api-key", key));
+            options.extra_headers.iter().for_each(|extra| headers.merge_with(extra));
+            AuthData::RequestOverride { url: format!("{}models/{}:generateContent", self.url, self.model), headers }
+        } else {
+            AuthData::from_single(key)
         };
-        self.client.get_or_try_init(async || self.connect()).await?.exec_chat(target, request, Some(options)).await
+        ServiceTarget { endpoint: Endpoint::from_owned(self.url.as_str()), auth, model: ModelIden::new(kind, name) }
     }
 
     fn connect(&self) -> genai::Result<Client> {
@@ -124,6 +179,16 @@ impl Provider {
         }
         let http = http.build().map_err(|error| genai::Error::ClientBuildFail { cause: error.to_string() })?;
         Client::builder().with_reqwest(http).build()
+    }
+}
+
+/// The body of a 400.
+fn bad_request(error: &Error) -> Option<&str> {
+    match error {
+        Error::WebModelCall { webc_error: webc::Error::ResponseFailedStatus { status, body, .. }, .. } => {
+            (*status == StatusCode::BAD_REQUEST).then_some(body.as_str())
+        }
+        _ => None,
     }
 }
 

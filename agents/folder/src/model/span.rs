@@ -39,15 +39,17 @@ pub(super) fn end(mut span: Span, (said, used): &(Result<Said, ModelError>, Tota
     let reason = match said {
         Ok(Said::Text(_)) => "stop",
         Ok(Said::Calls(_)) => "tool_call",
-        Ok(Said::CutOff(_)) => "length",
+        Ok(Said::CutOff { .. }) => "length",
         Ok(Said::Malformed) => "error",
         Err(ModelError::Refused(_)) => "content_filter",
-        Err(ModelError::Unavailable(cause)) => return span.fail("model_unavailable", cause),
+        Err(ModelError::Unavailable(cause) | ModelError::Rejected(cause)) => {
+            return span.fail("model_unavailable", cause);
+        }
     };
     span.set_list("gen_ai.response.finish_reasons", [reason.into()]);
     if span.captures_payloads() {
         let parts = match said {
-            Ok(Said::Text(words) | Said::CutOff(words)) => json!([text(words)]),
+            Ok(Said::Text(words) | Said::CutOff { text: words, .. }) => json!([text(words)]),
             Ok(Said::Calls(content)) => parts(content),
             _ => json!([]),
         };

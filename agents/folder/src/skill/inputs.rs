@@ -4,6 +4,7 @@ use errandry_text::clip;
 use jsonschema::{PatternOptions, Validator};
 use serde_json::{Map, Value, json};
 
+use super::openapi;
 use crate::Failure;
 
 const FAULTS_SHOWN: usize = 5;
@@ -38,7 +39,12 @@ impl Inputs {
         if kind != Some(json!("object")) {
             return Err("it does not describe an object".into());
         }
-        let validator = jsonschema::options().with_pattern_options(PatternOptions::regex()).build(&schema);
+        let mut standard = schema.clone();
+        // Draft 4 has the same flags for its bounds, and takes no other form.
+        if !schema["$schema"].as_str().is_some_and(|draft| draft.contains("draft-04")) {
+            openapi::to_json_schema(&mut standard);
+        }
+        let validator = jsonschema::options().with_pattern_options(PatternOptions::regex()).build(&standard);
         Ok(Self { validator: validator.map_err(|error| format!("it is no valid schema: {error:.300}"))?, schema })
     }
 
@@ -79,6 +85,14 @@ impl Inputs {
 
     pub fn missing(&self, arguments: &Map<String, Value>) -> Vec<Parameter<'_>> {
         self.parameters().filter(|parameter| parameter.is_required && !arguments.contains_key(parameter.name)).collect()
+    }
+}
+
+impl Parameter<'_> {
+    pub fn may_be_null(&self) -> bool {
+        let listed = self.schema["type"].as_array().into_iter().flatten();
+        let either = self.schema["anyOf"].as_array().into_iter().flatten().map(|one| &one["type"]);
+        self.schema["nullable"] == true || listed.chain(either).any(|kind| kind == "null")
     }
 }
 

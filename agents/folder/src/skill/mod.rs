@@ -2,6 +2,7 @@
 
 mod inputs;
 mod interpreter;
+mod openapi;
 mod sections;
 mod standard;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use errandry_client::api::{AgentUpdate, code};
+use errandry_client::api::{AgentUpdate, Heartbeat, code};
 use errandry_client::worker::Worker;
 use errandry_folder::{Agent, Level};
 use errandry_local::Hub;
@@ -33,7 +33,7 @@ pub(super) fn register<'a>(
 ) -> LocalBoxFuture<'a, Result<()>> {
     Box::pin(async move {
         let update = AgentUpdate { team: team.map(|team| Some(team.into())), ..agent.registration() };
-        let (_, token) = match hub.register(name, &update).await {
+        let (known, token) = match hub.register(name, &update).await {
             Err(error)
                 if error.downcast_ref::<errandry_client::Error>().is_some_and(|error| error.is(code::FORBIDDEN)) =>
             {
@@ -42,6 +42,10 @@ pub(super) fn register<'a>(
             registered => registered?,
         };
         let (client, config) = (hub.client.clone().with_token(&token.secret)?, &agent.folder().config);
+        // A process that was killed has left its model's fault behind.
+        if known.fault.is_some() {
+            client.heartbeat(name, &Heartbeat::default()).await?;
+        }
         let log = log.map(|log| log.of(name, config.structured_log));
         let handler = Logged {
             handler: agent.handler(&client, name),

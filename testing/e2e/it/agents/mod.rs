@@ -3,6 +3,7 @@
 mod folders;
 mod models;
 mod orchestrators;
+mod provider_rules;
 pub mod providers;
 mod sandbox;
 mod serving;

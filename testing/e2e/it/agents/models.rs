@@ -16,6 +16,10 @@ struct Scene {
 
 impl Scene {
     async fn new(vendor: Vendor) -> Self {
+        Self::with_flags(vendor, &[]).await
+    }
+
+    async fn with_flags(vendor: Vendor, flags: &[&str]) -> Self {
         let (hub, provider) = tokio::join!(Hub::start(), Provider::start(vendor));
         geometer(&hub, "limits: {model_steps: 4}");
         hub.write("geometer/instruction.md", "You are exact.");
@@ -24,10 +28,10 @@ impl Scene {
             &hub,
             "geometer/echo",
             "Repeats records",
-            json!({"records": records, "ids": {"type": "array", "items": {"type": "integer"}}}),
+            json!({"records": records, "$filter": {"type": "string"}, "ids": {"type": "array", "items": {"type": "integer"}}}),
             "cat",
         );
-        let agent = provider.used_by(hub.command(&["run", "geometer"])).spawn();
+        let agent = provider.used_by(hub.command(&[&["run", "geometer"], flags].concat())).spawn();
         agent.says("is ready").await;
         Self { hub, provider, agent }
     }
@@ -48,7 +52,7 @@ async fn speaks(vendor: Vendor) {
 
     let both = Calls(vec![
         ("area", json!({"width": 5, "height": 6})),
-        ("echo", json!({"records_json": "[{\"id\": 1}]", "ids": [1]})),
+        ("echo", json!({"records_json": "[{\"id\": 1}]", "ids": [1], "_filter": "new"})),
     ]);
     let task = scene.ask([Calls(vec![("read_skill", json!({"skill": "area"}))]), both, Text("It is 30.")]).await;
     let (answer, first) = (output(&task), provider.requests()[0].to_string());
@@ -64,10 +68,9 @@ async fn speaks(vendor: Vendor) {
     );
     let results = provider.results();
     assert!(results[0].contains("The instructions of area.") && results[1].starts_with("{\"area\":30"), "{results:?}");
-    assert_eq!(results[2], "{\"records\":[{\"id\":1}],\"ids\":[1]}");
+    assert_eq!(results[2], "{\"records\":[{\"id\":1}],\"ids\":[1],\"$filter\":\"new\"}");
     let echo = &provider.tools()[1].1["properties"];
     assert_eq!([&echo["records_json"]["type"], &echo["ids"]["items"]["type"]], ["string", "integer"]);
-    assert_eq!(provider.last().to_string().contains("c2lnbmVk"), vendor == Vendor::Gemini);
     let usage: Value = task.usage.unwrap().decode().unwrap();
     assert_eq!([&usage["model_calls"], &usage["input_tokens"], &usage["output_tokens"]], [3, 300, 30]);
 
@@ -126,6 +129,73 @@ async fn it_speaks_anthropic() {
 #[tokio::test]
 async fn it_speaks_openai() {
     speaks(Vendor::OpenAi).await;
+}
+
+#[tokio::test]
+async fn it_speaks_responses_to_a_server_that_asks_for_that() {
+    speaks(Vendor::Responses).await;
+}
+
+#[tokio::test]
+async fn reasoning_and_signatures_go_back_on_chat_completions() {
+    for vendor in [Vendor::DeepSeek, Vendor::GeminiAsOpenAi] {
+        let scene = Scene::new(vendor).await;
+        for text in ["It is 30.", "It is still 30."] {
+            scene.provider.will([area(), area(), Text(text)]);
+            let task = settle(&scene.hub, json!({"to": "geometer", "thread": "t", "input": QUESTION})).await;
+            assert_eq!(output(&task)["content"]["detail"], text, "{vendor:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_name_is_sent_as_written_and_only_a_known_end_makes_an_answer_whole() {
+    let at_limit = "cut off at the model's limit on tokens";
+    for (vendor, name, reason, remark) in [
+        (Vendor::Gemini, "gemini-3-pro-high", "CONTINUATION", Some(at_limit)),
+        (Vendor::Anthropic, "claude-next-max", "pause_turn", Some("cut off with the finish reason pause_turn")),
+        (Vendor::Responses, "gpt-5.1-codex-max", "cancelled", Some("cut off with the finish reason cancelled")),
+        (Vendor::OpenAi, "qwen4-max", "eos", None),
+    ] {
+        let scene = Scene::with_flags(vendor, &["--model", name]).await;
+        let answer = output(&scene.ask([Ended("It is", reason)]).await);
+        let remark = remark.map(|remark| format!("\n\nThis answer was {remark}.")).unwrap_or_default();
+        assert_eq!(answer["content"]["detail"], format!("It is{remark}"));
+        let (request, path) = (scene.provider.last(), scene.provider.last_path());
+        assert!(request["model"] == name || path.ends_with(&format!("/{name}:generateContent")), "{path} {request}");
+        for setting in ["reasoning_effort", "reasoning", "thinking", "output_config", "generationConfig"] {
+            assert_eq!(request.get(setting), None);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_provider_that_rejects_requests_is_a_fault_until_the_model_answers() {
+    let mut scene = Scene::new(Vendor::OpenAi).await;
+    let fault = async || scene.hub.client().agent("geometer").await.unwrap().fault;
+    let said = "its model cannot be used: local/small answered 401: Trouble with [secret]";
+    for _ in 0..2 {
+        assert_eq!(output(&scene.ask([Error(401)]).await)["mode"], "rules");
+    }
+    assert_contains(&scene.hub.run("agent show geometer").await.ok(), said);
+    assert_contains(&scene.hub.run("agent list").await.ok(), "with a fault");
+    let doctor = scene.hub.run("doctor").await;
+    assert_contains(&doctor.exits(1).stdout, &format!("geometer has a fault: {said}"));
+
+    scene.ask(vec![Busy(0); 3]).await;
+    assert_eq!(fault().await.as_deref(), Some(said));
+    scene.ask([Text("Back.")]).await;
+    assert_eq!(fault().await, None);
+    scene.ask(vec![Busy(0); 3]).await;
+    assert_eq!(fault().await, None);
+
+    // The next process does not inherit the fault of one that was killed.
+    scene.ask([Error(404)]).await;
+    assert!(fault().await.is_some());
+    scene.agent.kill().await;
+    let next = scene.hub.command(&["run", "geometer"]).spawn();
+    next.says("is ready").await;
+    assert_eq!(fault().await, None);
 }
 
 #[tokio::test]

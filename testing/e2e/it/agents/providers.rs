@@ -1,4 +1,4 @@
-//! Mocks of the three model providers, in the formats that their references give.
+//! Mocks of the model providers, in the formats that their references give.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -8,13 +8,22 @@ use errandry_harness::Command;
 use errandry_harness::mock::{Call, Mock, reply};
 use serde_json::{Value, json};
 
+use super::provider_rules::{REASONING, SIGNATURE, objection};
+
 pub const KEY: &str = "key-51c9e0";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Vendor {
     Gemini,
     Anthropic,
+    /// A server of one's own, on Chat Completions.
     OpenAi,
+    /// OpenAI's own models behind a gateway.
+    Responses,
+    /// On Chat Completions, with reasoning.
+    DeepSeek,
+    /// Gemini on Chat Completions, with signatures.
+    GeminiAsOpenAi,
 }
 
 #[derive(Clone)]
@@ -25,6 +34,8 @@ pub enum Turn {
     Malformed(&'static str),
     CutOff(&'static str),
     CutOffInCall(&'static str),
+    /// A text with this finish reason.
+    Ended(&'static str, &'static str),
     Refusal,
     /// A 429 with the seconds to wait.
     Busy(u32),
@@ -49,7 +60,8 @@ impl Provider {
         let mock = Mock::start(move |call: Call| {
             let is_right = match vendor {
                 Vendor::Gemini => {
-                    call.path == "/v1beta/models/gemini-2.0-flash:generateContent"
+                    call.path.starts_with("/v1beta/models/gemini-")
+                        && call.path.ends_with(":generateContent")
                         && call.header("x-goog-api-key") == key
                 }
                 Vendor::Anthropic => {
@@ -58,10 +70,14 @@ impl Provider {
                         && !call.header("anthropic-version").is_empty()
                         && call.body["max_tokens"].is_u64()
                 }
-                Vendor::OpenAi => {
-                    call.path == "/v1/chat/completions" && call.header("authorization") == format!("Bearer {key}")
+                _ => {
+                    (call.path == "/v1/chat/completions" || vendor == Vendor::Responses && call.path == "/v1/responses")
+                        && call.header("authorization") == format!("Bearer {key}")
                 }
             };
+            if let Some(message) = objection(vendor, &call) {
+                return std::future::ready(reply(400, json!({"error": {"message": message}})));
+            }
             let turn = script.lock().unwrap().pop_front().filter(|_| is_right).unwrap_or(Turn::Error(400));
             std::future::ready(answer(vendor, turn))
         });
@@ -73,6 +89,9 @@ impl Provider {
             Vendor::Gemini => ("gemini-2.0-flash", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL"),
             Vendor::Anthropic => ("claude-haiku-4-5", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
             Vendor::OpenAi => ("local/small", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+            Vendor::Responses => ("gpt-5.6", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+            Vendor::DeepSeek => ("deepseek-v4", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+            Vendor::GeminiAsOpenAi => ("openai/gemini-3-flash", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
         };
         command.env("ERRANDRY_MODEL", model).env(key, self.key).env(url, &self.mock.url)
     }
@@ -89,6 +108,10 @@ impl Provider {
         self.mock.posts().iter().map(|call| call.header("traceparent").into()).collect()
     }
 
+    pub fn last_path(&self) -> String {
+        self.mock.posts().pop().unwrap().path
+    }
+
     pub fn last(&self) -> Value {
         self.requests().pop().unwrap()
     }
@@ -98,7 +121,8 @@ impl Provider {
         let (list, name, schema) = match self.vendor {
             Vendor::Gemini => ("/tools/0/functionDeclarations", "/name", "/parametersJsonSchema"),
             Vendor::Anthropic => ("/tools", "/name", "/input_schema"),
-            Vendor::OpenAi => ("/tools", "/function/name", "/function/parameters"),
+            Vendor::Responses => ("/tools", "/name", "/parameters"),
+            _ => ("/tools", "/function/name", "/function/parameters"),
         };
         let tool = |tool: &Value| {
             (tool.pointer(name).unwrap().as_str().unwrap().into(), tool.pointer(schema).unwrap().clone())
@@ -121,7 +145,8 @@ impl Provider {
                 .filter(|block| block["tool_use_id"].is_string())
                 .map(|block| block["content"].clone())
                 .collect(),
-            Vendor::OpenAi => list(&request["messages"])
+            Vendor::Responses => list(&request["input"]).iter().map(|item| item["output"].clone()).collect(),
+            _ => list(&request["messages"])
                 .iter()
                 .filter(|it| it["role"] == "tool" && it["tool_call_id"].is_string())
                 .map(|it| it["content"].clone())
@@ -150,17 +175,19 @@ fn answer(vendor: Vendor, turn: Turn) -> Response {
             .into_response(),
         (turn, Vendor::Gemini) => reply(200, gemini(turn)),
         (turn, Vendor::Anthropic) => reply(200, anthropic(turn)),
-        (turn, Vendor::OpenAi) => reply(200, openai(turn)),
+        (turn, Vendor::Responses) => reply(200, responses(turn)),
+        (turn, vendor) => reply(200, chat_completions(turn, vendor)),
     }
 }
 
 fn gemini(turn: Turn) -> Value {
     let usage = json!({"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110});
-    let call = |(name, args)| json!({"functionCall": {"name": name, "args": args}, "thoughtSignature": "c2lnbmVk"});
+    let call = |(name, args)| json!({"functionCall": {"name": name, "args": args}, "thoughtSignature": SIGNATURE});
     let (parts, reason) = match turn {
         Turn::Text(text) => (json!([{"text": text}]), "STOP"),
         Turn::Calls(calls) => (calls.into_iter().map(call).collect(), "STOP"),
         Turn::CutOff(text) => (json!([{"text": text}]), "MAX_TOKENS"),
+        Turn::Ended(text, reason) => (json!([{"text": text}]), reason),
         Turn::CutOffInCall(_) => {
             return json!({"candidates": [{"content": {"role": "model"}, "finishReason": "MAX_TOKENS"}], "usageMetadata": usage});
         }
@@ -178,6 +205,7 @@ fn anthropic(turn: Turn) -> Value {
         Turn::Text(text) => (json!([{"type": "text", "text": text}]), "end_turn"),
         Turn::Calls(calls) => (calls.into_iter().enumerate().map(call).collect(), "tool_use"),
         Turn::CutOff(text) => (json!([{"type": "text", "text": text}]), "max_tokens"),
+        Turn::Ended(text, reason) => (json!([{"type": "text", "text": text}]), reason),
         Turn::CutOffInCall(name) => (json!([call((0, (name, json!({"width": 1, "height": 1}))))]), "max_tokens"),
         // Its arguments are always an object, which may lack what is needed.
         Turn::Malformed(name) => (json!([call((0, (name, json!({}))))]), "tool_use"),
@@ -186,7 +214,7 @@ fn anthropic(turn: Turn) -> Value {
     json!({"id": "msg_1", "type": "message", "role": "assistant", "model": "claude-haiku-4-5", "content": content, "stop_reason": reason, "usage": {"input_tokens": 100, "output_tokens": 10}})
 }
 
-fn openai(turn: Turn) -> Value {
+fn chat_completions(turn: Turn, vendor: Vendor) -> Value {
     let call = |index, name, arguments: String| json!({"id": format!("call_{index}"), "type": "function", "function": {"name": name, "arguments": arguments}});
     let broken = |name| json!({"content": null, "tool_calls": [call(0, name, "{\"width\": 3, \"hei".into())]});
     let (mut message, reason) = match turn {
@@ -197,10 +225,39 @@ fn openai(turn: Turn) -> Value {
             (json!({"content": null, "tool_calls": calls}), "tool_calls")
         }
         Turn::CutOff(text) => (json!({"content": text}), "length"),
+        Turn::Ended(text, reason) => (json!({"content": text}), reason),
         Turn::CutOffInCall(name) => (broken(name), "length"),
         Turn::Malformed(name) => (broken(name), "tool_calls"),
         _ => (json!({"content": null, "refusal": "I cannot help with that."}), "stop"),
     };
     message["role"] = json!("assistant");
+    if vendor == Vendor::DeepSeek {
+        message["reasoning_content"] = REASONING.into();
+    }
+    if let Some(first) = message.pointer_mut("/tool_calls/0").filter(|_| vendor == Vendor::GeminiAsOpenAi) {
+        first["extra_content"] = json!({"google": {"thought_signature": SIGNATURE}});
+    }
     json!({"id": "chatcmpl-1", "object": "chat.completion", "choices": [{"index": 0, "message": message, "finish_reason": reason}], "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}})
+}
+
+fn responses(turn: Turn) -> Value {
+    let call = |index, name, arguments: String| json!({"type": "function_call", "id": format!("fc_{index}"), "call_id": format!("call_{index}"), "name": name, "arguments": arguments});
+    let message = |part: Value| vec![json!({"type": "message", "id": "msg_1", "role": "assistant", "content": [part]})];
+    let words = |text| message(json!({"type": "output_text", "text": text, "annotations": []}));
+    let broken = |name| vec![call(0, name, "{\"width\": 3, \"hei".into())];
+    let (mut output, status) = match turn {
+        Turn::Text(text) => (words(text), "completed"),
+        Turn::Calls(calls) => (
+            calls.into_iter().enumerate().map(|(index, (name, it))| call(index, name, it.to_string())).collect(),
+            "completed",
+        ),
+        Turn::CutOff(text) => (words(text), "incomplete"),
+        Turn::Ended(text, status) => (words(text), status),
+        Turn::CutOffInCall(name) => (broken(name), "incomplete"),
+        Turn::Malformed(name) => (broken(name), "completed"),
+        _ => (message(json!({"type": "refusal", "refusal": "I cannot help with that."})), "completed"),
+    };
+    output.insert(0, json!({"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": SIGNATURE}));
+    let details = (status == "incomplete").then(|| json!({"reason": "max_output_tokens"}));
+    json!({"id": "resp_1", "object": "response", "model": "gpt-5.6", "status": status, "error": null, "incomplete_details": details, "output": output, "usage": {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}})
 }
