@@ -13,8 +13,9 @@ use crate::install::{self, run};
 use crate::{cargo, wheel};
 
 /// The Python that ships in the product, or makes its data.
-const PYTHON_SOURCE: [&str; 8] = [
+const PYTHON_SOURCE: [&str; 9] = [
     "sdk/python/errandry",
+    "crates/host/src/adk/launch.py",
     "testing/bench/acp_agent.py",
     "testing/bench/coding_agents.py",
     "testing/bench/python_worker.py",

@@ -1,5 +1,6 @@
 //! Runs agents on this machine: as workers in this process, or as the processes that a settings file declares.
 
+pub mod adk;
 mod built_in;
 pub mod coder;
 pub mod folder_agents;

@@ -48,8 +48,12 @@ impl Folder {
         let config = Config::read(&source, &mut warnings)?;
         let instruction = Source::read_if_there(&path.join(INSTRUCTION))?.map(|source| source.text.trim().to_owned());
         let instruction = instruction.filter(|text| !text.is_empty());
-        if instruction.is_none() && path.join("agent.py").exists() {
-            warnings.push(python_only(path, "errandry does not run it, so its instruction and tools are not used"));
+        let python = std::fs::read_to_string(path.join("agent.py"));
+        if python.is_ok_and(|code| instruction.is_none() || code.contains("root_agent")) {
+            warnings.push(python_only(
+                path,
+                "errandry does not run it without --adk, so its instruction and tools are not used",
+            ));
         }
         let mut env = HashMap::new();
         // The folder above may be one that every user can write to.
@@ -140,8 +144,7 @@ fn no_config(path: &Path) -> Flaw {
 }
 
 fn python_only(path: &Path, what: &str) -> Flaw {
-    let fix = "Move its name, model and description to config.yaml, its instruction to instruction.md, and each tool to \
-               skills/NAME/ as a script with execute(inputs). Or leave it in Python: serve it with ADK's to_a2a(), and \
-               join it with `errandry agent add NAME --a2a URL`.";
+    let fix = "To run its root_agent with your Google ADK, add --adk, or `adk = true` in a settings file. To do without Python, \
+               move its name, model and description to config.yaml, its instruction to instruction.md, and each tool to skills/NAME/.";
     Flaw::new(&path.join("agent.py"), what, fix)
 }

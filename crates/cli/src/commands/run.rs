@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::ArgGroup;
 use errandry_client::api::{Json, NewTask, Task, TaskState};
 use errandry_folder::{Agent, Case, Host};
+use errandry_host::adk::AdkFolder;
 use errandry_host::folder_agents::{self, RunOptions, Trial};
 use errandry_local::{Connection, Signals};
 use errandry_text::counted;
@@ -23,6 +24,7 @@ Examples:
   errandry run my_agent --tool count-words --input-json '{\"text\": \"one two\"}'
   errandry run my_agent --check
   errandry run my_agent
+  errandry run my_adk_agent --adk
 
 With no question it serves the agent, or a folder of several, on the hub, and starts a local hub if there is none.";
 
@@ -49,12 +51,21 @@ pub struct Run {
     /// Check the folder and run the cases in its tests/, with no model unless --model is given
     #[arg(long)]
     check: bool,
+    /// Run the root_agent of the folder's agent.py, with the Google ADK of your Python [env: ERRANDRY_PYTHON]
+    #[arg(long, conflicts_with_all = ["check", "tool", "model", "no_sandbox", "log_format"])]
+    adk: bool,
+    /// The ADK agent's name on the hub [default: the folder's]
+    #[arg(long, requires = "adk")]
+    name: Option<String>,
     #[command(flatten)]
     options: RunOptions,
 }
 
 impl Run {
     pub async fn run(mut self, connection: &Connection, json: bool) -> Result<Exit> {
+        if self.adk {
+            return self.run_adk(connection, json).await;
+        }
         if self.check {
             self.options.model.get_or_insert("none".into());
         }
@@ -78,6 +89,23 @@ impl Run {
         let exit = signals.unless_signaled(working).await;
         trial.close().await;
         exit.unwrap_or(Ok(Exit::Failed))
+    }
+
+    async fn run_adk(&self, connection: &Connection, json: bool) -> Result<Exit> {
+        let folder = AdkFolder::at(&self.dir, self.name.as_deref())?;
+        let Some(request) = self.request()? else { return folder.serve(connection).await.map(|()| Exit::Done) };
+        let mut signals = Signals::catch()?;
+        let Some((trial, mut process)) = signals.unless_signaled(folder.start_trial()).await.transpose()? else {
+            return Ok(Exit::Failed);
+        };
+        let exit = tokio::select! {
+            exit = self.answer(&trial, request, json) => exit,
+            ending = process.ended() => ending.map(|()| Exit::Failed),
+            () = signals.next() => Ok(Exit::Failed),
+        };
+        drop(process);
+        trial.close().await;
+        exit
     }
 
     fn request(&self) -> Result<Option<NewTask>> {

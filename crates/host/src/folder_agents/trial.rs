@@ -71,6 +71,17 @@ impl Trial {
         Ok(Self { workers, hub, name, scratch, _exporting })
     }
 
+    /// A hub of its own, for an agent that another process runs.
+    pub(crate) async fn with_no_worker(name: &str) -> Result<Self> {
+        let mut scratch = Scratch::new()?;
+        let hub = Hub::of_operator(scratch.start_hub().await?);
+        Ok(Self { workers: Workers::new(false), hub, name: name.into(), scratch: Some(scratch), _exporting: None })
+    }
+
+    pub(crate) fn hub(&self) -> &Hub {
+        &self.hub
+    }
+
     pub fn client(&self) -> &Client {
         &self.hub.client
     }

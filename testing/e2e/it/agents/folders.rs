@@ -140,10 +140,14 @@ async fn one_bad_skill_does_not_take_the_others_down() {
 }
 
 #[tokio::test]
-async fn an_adk_folder_is_told_what_to_move() {
+async fn an_adk_folder_is_told_of_the_flag_and_what_to_move() {
     let hub = Hub::prepare();
     hub.write("a/agent.py", "root_agent = None\n");
-    hub.run("run a --check").await.exits(1).says("instruction.md").says("agent add NAME --a2a");
+    hub.run("run a --check").await.exits(1).says("instruction.md").says("add --adk");
     hub.write("a/config.yaml", EXAMPLE);
     hub.run("run a --check").await.says("warning: a/agent.py: errandry does not run it").ok();
+    hub.write("a/instruction.md", "Be brief.");
+    hub.run("run a --check").await.says("add --adk").ok();
+    hub.run("run a --check --adk").await.exits(2).says("cannot be used with");
+    hub.run("run b --adk").await.exits(1).says("b is not a folder");
 }
