@@ -15,6 +15,7 @@ use toml::Spanned;
 
 use super::process::{Process, flag};
 use super::reader::{Reader, Table};
+use crate::adk::AdkFolder;
 use crate::{WorktreeFlags, folder_agents, program};
 
 const FOR_ANY: [&str; 4] = ["team", "may_call", "rate", "max_concurrent"];
@@ -36,7 +37,7 @@ const KINDS: [(&str, &[&str]); 10] = [
     ("command", &["can", "description", "tools", "concurrency", "output", "claim_seconds", "cwd", "env", "secrets"]),
     ("mcp_command", &["can", "description", "idempotent", "concurrency", "claim_seconds", "cwd", "env", "secrets"]),
     ("process", &["can", "description", "cwd", "env", "secrets"]),
-    ("folder", &["model", "no_sandbox", "env", "secrets"]),
+    ("folder", &["adk", "model", "no_sandbox", "env", "secrets"]),
     ("a2a", FOR_REMOTE),
     ("mcp", FOR_REMOTE),
     ("plain", FOR_REMOTE),
@@ -80,6 +81,7 @@ pub(super) struct Agent {
     check_rounds: Option<u32>,
     worktree_idle: Option<String>,
     no_sandbox: bool,
+    adk: bool,
     env: BTreeMap<String, String>,
     secrets: Vec<String>,
     token_env: Option<String>,
@@ -161,8 +163,8 @@ pub(super) fn read(
         ..AgentUpdate::default()
     };
     let blame = |error| reader.blame(key(kind.unwrap_or_default()), error);
-    let folder =
-        agent.folder.as_ref().map(|path| hosted(reader, name.get_ref(), path, &agent)).transpose().map_err(blame)?;
+    let path = agent.folder.as_ref().filter(|_| !agent.adk);
+    let folder = path.map(|path| hosted(reader, name.get_ref(), path, &agent)).transpose().map_err(blame)?;
     let process = process(reader, name.get_ref(), &agent).map_err(blame)?;
     // A task may be submitted before its worker has started, and needs the caller's files all the same.
     if is_worked {
@@ -231,6 +233,10 @@ fn process(reader: &Reader, name: &str, agent: &Agent) -> Result<Option<Process>
         let mut arguments = vec!["run".into(), home.join(folder).into()];
         arguments.extend(agent.model.as_ref().map(|model| flag("model", model)));
         arguments.extend(agent.no_sandbox.then(|| "--no-sandbox".into()));
+        if agent.adk {
+            AdkFolder::at(&home.join(folder), Some(name))?;
+            arguments.extend(["--adk".into(), flag("name", name)]);
+        }
         return Process::errandry(reader.binary, name, arguments, directory).map(Some);
     }
     let mut command = Vec::new();
