@@ -14,7 +14,9 @@ fn read(path: &str) -> String {
 fn pages() -> Vec<PathBuf> {
     let inside = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>();
     let examples = inside(&root().join("examples")).into_iter().map(|folder| folder.join("README.md"));
-    let all = [inside(&root()), inside(&root().join("docs")), examples.collect()].concat();
+    let all =
+        [inside(&root()), inside(&root().join("docs")), inside(&root().join("docs/frameworks")), examples.collect()]
+            .concat();
     all.into_iter().filter(|path| path.is_file() && path.extension().is_some_and(|it| it == "md")).collect()
 }
 

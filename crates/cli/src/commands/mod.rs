@@ -214,7 +214,9 @@ mod tests {
         let mut cli = Cli::command();
         cli.build();
         assert_eq!(check_flags(&cli, "task list --dead --alive"), Err("alive".into()));
-        for page in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs")).unwrap().flatten() {
+        let pages =
+            |folder| std::fs::read_dir(format!("{}/../../{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap().flatten();
+        for page in pages("docs").chain(pages("docs/frameworks")) {
             let text = std::fs::read_to_string(page.path()).unwrap_or_default();
             for shown in text.lines().flat_map(|line| line.split("errandry ").skip(1)) {
                 let command = shown.split(['`', ')']).next().unwrap_or_default();

@@ -12,7 +12,7 @@ use super::view::View;
 use super::{Call, ErrorReply, Result};
 use crate::wire::{Event, Version, encode, filled, or_default};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(expecting = "a push notification config")]
 pub(super) struct Config {
     url: String,
@@ -24,7 +24,7 @@ pub(super) struct Config {
 }
 
 /// 1.0 names one scheme, and 0.3 lists them.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 struct Authentication {
     #[serde(deserialize_with = "filled")]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use a2a::{Role, error_code};
 use errandry_api::{Json, NewTask, Reply, Task, TaskState, limits};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use super::call::scalar;
@@ -14,7 +14,7 @@ use super::{Answer, Call, ErrorReply, Result};
 use crate::value::Envelope;
 use crate::wire::{Event, Message, encode, is_object, or_default};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub(super) struct Sending {
     message: Message,
     #[serde(default, deserialize_with = "or_default")]
@@ -22,7 +22,7 @@ pub(super) struct Sending {
     metadata: Option<Json>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", expecting = "a configuration")]
 struct Configuration {
     #[serde(alias = "accepted_output_modes", deserialize_with = "or_default")]
@@ -109,10 +109,11 @@ impl Call {
         Ok(self.session.reply(id, Reply { attempt: Some(task.attempt), ..reply }).await?)
     }
 
-    /// Some clients give many messages one id, so only the same whole request is a repeat. A caller's keys are shared by
-    /// all agents and protocols.
-    fn key(&self, sending: &Sending) -> String {
-        format!("a2a {} {}", self.agent.to_ascii_lowercase(), hex::encode(Sha256::digest(encode(sending).text())))
+    /// Some clients give many messages one id, so only the same whole request is a repeat, however its sender then waits for
+    /// the answer. A caller's keys are shared by all agents and protocols.
+    fn key(&self, Sending { message, configuration, metadata }: &Sending) -> String {
+        let request = encode(&(message, &configuration.accepted_output_modes, metadata));
+        format!("a2a {} {}", self.agent.to_ascii_lowercase(), hex::encode(Sha256::digest(request.text())))
     }
 }
 

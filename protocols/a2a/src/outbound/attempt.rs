@@ -113,7 +113,10 @@ impl<'a> Attempt<'a> {
         // An attempt that was cut off may have sent the reply, and the remote task shows whether it did.
         let id = Some(request::reply_id(task, exchange));
         self.answered = Some(asked.clone());
-        if !asked.may_be(&shown.status) || shown.history.iter().any(|message| message.message_id == id) {
+        let may_have_replied =
+            task.attempts.iter().any(|it| (exchange.attempt + 1..task.attempt).contains(&it.attempt));
+        let waits = if may_have_replied { asked.may_be(&shown.status) } else { asked.still_waits(&shown.status) };
+        if !waits || shown.history.iter().any(|message| message.message_id == id) {
             return self.follow(Feed::One(None), Event::Task(shown)).await;
         }
         self.mirror.catch_up(shown.artifacts.unwrap_or_default(), false).await?;

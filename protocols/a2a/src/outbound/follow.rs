@@ -66,7 +66,7 @@ impl Attempt<'_> {
             sleep(pause).await;
             match self.client.get(&self.remote_id()).await {
                 Ok(task) if !task.status.asks() => return Ok(Some(task)),
-                Ok(task) if asked.may_be(&task.status) => {}
+                Ok(task) if asked.still_waits(&task.status) => {}
                 _ => break,
             }
         }

@@ -99,12 +99,12 @@ impl Remote for A2aAgent {
         let Ok(Checkpoint { task, session, asked: Some(asked), .. }) = checkpoint.decode() else {
             return Waiting::ForReply;
         };
-        if !asked.needs_authorization {
+        if asked.authorization.is_none() {
             return Waiting::ForReply;
         }
         let Ok(client) = self.client().await else { return Waiting::ForAnything };
         match client.in_session(session).get(&task).await {
-            Ok(shown) if !asked.may_be(&shown.status) => Waiting::NoLonger,
+            Ok(shown) if !asked.still_waits(&shown.status) => Waiting::NoLonger,
             Err(error) if error.is_unknown_task() => Waiting::NoLonger,
             _ => Waiting::ForAnything,
         }

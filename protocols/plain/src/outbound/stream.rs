@@ -82,7 +82,7 @@ struct Redaction {
 #[derive(Default)]
 struct Gathered {
     strings: String,
-    /// The latest event that is neither a string nor the model's, unless a string has followed it.
+    /// The latest event that is neither a string nor the model's, unless one of those has followed it.
     last: Option<Json>,
     /// Set once the model has had an event.
     model: Option<ModelTurns>,
@@ -133,6 +133,7 @@ pub(super) async fn gather(mut events: Events, claim: &Claim) -> Result<Json, Ca
 impl Gathered {
     fn add(&mut self, value: Json, claim: &Claim) {
         if let Some(event) = model_event(&value) {
+            self.last = None;
             return self.model.get_or_insert_default().add(event, claim);
         }
         let piece = value.as_string();
@@ -196,6 +197,7 @@ impl ModelTurns {
         if let Some(text) = text.filter(|text| !text.is_empty()) {
             if std::mem::take(&mut self.is_answer_over) {
                 self.answer.clear();
+                self.stop_reason.clear();
             }
             claim.log_text(log_kind::TEXT, &text);
             self.answer.push_str(&text);

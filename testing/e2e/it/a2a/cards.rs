@@ -44,3 +44,31 @@ async fn what_was_imported_is_only_in_the_extended_card() {
     let legacy = hub.http().post("/agents/far", request("agent/getAuthenticatedExtendedCard", json!(null))).await;
     assert_has(&legacy.ok()["result"], imported);
 }
+
+#[tokio::test]
+async fn a_request_that_names_the_current_version_gets_no_older_field() {
+    let scene = Scene::new().await;
+    let get =
+        |path: &str| scene.caller.request(Method::GET, &format!("/agents/helper/{path}")).header("a2a-version", "1.0");
+    let (open, extended) =
+        (Http::send(get(".well-known/agent-card.json")).await, Http::send(get("rest/extendedAgentCard")).await);
+    assert_eq!(open.headers["vary"], "A2A-Version");
+    for card in [open.json, extended.json, scene.call("GetExtendedAgentCard", json!({})).await] {
+        let older = ["url", "preferredTransport", "protocolVersion", "supportsAuthenticatedExtendedCard", "security"];
+        assert!(older.iter().all(|field| card.get(field).is_none()), "{card}");
+        assert_eq!(card["securitySchemes"], json!({"bearer": {"httpAuthSecurityScheme": {"scheme": "bearer"}}}));
+    }
+}
+
+#[tokio::test]
+async fn the_agents_address_has_its_card_with_the_date_of_its_last_change() {
+    let scene = Scene::new().await;
+    let anyone = Http::new(scene.hub.url(), None);
+    let card = anyone.get("/agents/helper/").await;
+    assert_eq!((&card.json["name"], &card.text), (&json!("helper"), &anyone.get("/agents/helper").await.text));
+    let since = &card.headers["last-modified"];
+    let again = || Http::send(anyone.request(Method::GET, "/agents/helper/").header("if-modified-since", since));
+    assert_eq!(again().await.status, 304);
+    scene.hub.http().put("/v1/agents/helper", json!({"description": "Helps"})).await.ok();
+    assert_eq!(again().await.json["description"], "Helps");
+}

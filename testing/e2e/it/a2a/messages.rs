@@ -4,7 +4,7 @@ use errandry_harness::assert_contains;
 use errandry_harness::mock::{Mock, reply};
 use serde_json::{Value, json};
 
-use super::{AGENT, Scene, assert_has, message, with};
+use super::{Scene, assert_has, message, with};
 
 #[tokio::test]
 async fn parts_become_the_input_and_come_back_as_they_were_sent() {
@@ -23,7 +23,7 @@ async fn parts_become_the_input_and_come_back_as_they_were_sent() {
         let id = scene.start(sent.clone()).await;
         assert_eq!(scene.work("complete", json!({"output": input})).await["input"], input);
         let task = scene.call("GetTask", json!({"id": id})).await;
-        assert_has(&task["history"], json!([sent]));
+        assert_has(&task["history"][0], sent);
         assert_eq!(task["history"][0]["parts"], parts);
     }
     let id = scene.start(message("for 0.3")).await;
@@ -78,8 +78,6 @@ async fn a_repeated_message_makes_no_second_task_and_answers_no_second_question(
     let first = with(message("plan"), "messageId", "x".repeat(1000));
     let ids = futures_util::future::join_all((0..8).map(|_| scene.start(first.clone()))).await;
     assert!(ids.iter().all(|id| *id == ids[0]) && scene.hub.tasks().await.len() == 1);
-    let other = super::request("SendMessage", json!({"message": with(first, "parts", json!([{"text": "other"}]))}));
-    assert_contains(&scene.caller.post(AGENT, other).await.text, "a different message had this id");
 
     scene.work("ask", json!({"question": "where?"})).await;
     let answer = with(message("Oslo"), "taskId", &*ids[0]);
@@ -93,6 +91,22 @@ async fn a_repeated_message_makes_no_second_task_and_answers_no_second_question(
     let get = async |length: u32| scene.call("GetTask", json!({"id": ids[0], "historyLength": length})).await;
     assert_has(&get(2).await["history"], json!([{"role": "ROLE_AGENT"}, {"messageId": "May"}]));
     assert_eq!((get(9).await["history"].as_array().unwrap().len(), get(0).await.get("history")), (5, None));
+}
+
+#[tokio::test]
+async fn a_message_that_only_has_an_earlier_ones_id_is_a_new_message() {
+    let (scene, first) = (Scene::new().await, message("plan"));
+    let id = scene.start(first.clone()).await;
+    for (field, value) in [("parts", json!([{"text": "b"}])), ("contextId", json!("c")), ("metadata", json!({"d": 1}))]
+    {
+        assert_ne!(scene.start(with(first.clone(), field, value)).await, id);
+    }
+    assert_eq!(scene.hub.tasks().await.len(), 4);
+    for reply in ["Oslo", "May"] {
+        assert_eq!(scene.work("ask", json!({"question": "and?"})).await["id"], id);
+        scene.start(with(with(first.clone(), "parts", json!([{"text": reply}])), "taskId", &*id)).await;
+    }
+    assert_has(&scene.claim().await["history"], json!([{"reply": "Oslo"}, {"reply": "May"}]));
 }
 
 #[tokio::test]

@@ -1,9 +1,11 @@
 //! A2A in both directions, over raw HTTP. The official SDKs are in `testing/interop/`.
 
+mod answers;
 mod cards;
 mod faults;
 mod messages;
 mod outbound;
+mod peculiar_remotes;
 mod privacy;
 mod pushes;
 mod recovery;

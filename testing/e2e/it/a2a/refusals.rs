@@ -94,3 +94,22 @@ async fn http_json_gives_a_status_and_a_reason() {
         assert_has(&reply.json, json!({"error": {"code": status, "details": [{"reason": reason}]}}));
     }
 }
+
+#[tokio::test]
+async fn a_body_of_another_type_gets_its_own_error_and_curls_default_works() {
+    let scene = Scene::new().await;
+    let params = json!({"message": super::message("hi"), "configuration": {"returnImmediately": true}});
+    let send = async |route: &str, kind: &str| {
+        let body = if route.is_empty() { super::request("SendMessage", params.clone()) } else { params.clone() };
+        let request = scene.caller.request(reqwest::Method::POST, &format!("/agents/helper/{route}"));
+        errandry_harness::Http::send(request.header("content-type", kind).body(body.to_string())).await
+    };
+    super::assert_has(&send("", "text/plain").await.json, json!({"id": 7, "error": {"code": -32005}}));
+    let refused = send("rest/message:send", "application/xml").await.json;
+    super::assert_has(&refused["error"], json!({"code": 400, "status": "INVALID_ARGUMENT"}));
+    assert_eq!(refused["error"]["details"][0]["reason"], "CONTENT_TYPE_NOT_SUPPORTED");
+    assert!(scene.hub.tasks().await.is_empty());
+    for kind in ["application/x-www-form-urlencoded", "application/a2a+json", "Application/JSON; charset=utf-8"] {
+        assert!(send("", kind).await.json["result"].is_object() && send("rest/message:send", kind).await.status == 200);
+    }
+}

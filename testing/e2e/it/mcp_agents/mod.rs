@@ -3,9 +3,11 @@
 mod calls;
 mod faults;
 mod following;
+mod peculiar_servers;
 mod relayed;
 pub mod server;
 mod sessions;
+mod stdio;
 mod tools;
 mod waiting;
 

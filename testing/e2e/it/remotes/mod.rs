@@ -1,5 +1,6 @@
 //! Plain JSON and AgentCore in both directions, `expose`, and every caller against every worker.
 
+mod credentials;
 mod expose;
 mod faults;
 mod health;

@@ -85,6 +85,7 @@ async fn a_runtimes_stream_is_gathered() {
     hub.run(&format!("agent add r --invocations {}", remote.url)).await.ok();
     for (stream, output) in [
         ("data: \"Hel\"\n\n: alive\n\ndata: \"lo\"\n\n", "\"Hello\""),
+        ("data: \"a \"\n\ndata: \"hit \\ud83c\"\n\n", "\"a hit \u{fffd}\""),
         ("data: {\"step\":1}\n\ndata: {\"done\":2}\n\n", "{\"done\":2}"),
     ] {
         assert_eq!(settle(&hub, json!({"to": "r", "input": stream})).await.output.text(), output);
@@ -95,6 +96,55 @@ async fn a_runtimes_stream_is_gathered() {
     )
     .await;
     assert_eq!(failed.error.unwrap().message, "boom");
+}
+
+#[tokio::test]
+async fn a_stream_of_a_models_events_comes_to_its_last_message_and_its_usage() {
+    let remote = Mock::runtime(async |call: Call| {
+        let frames = call.body["input"].as_array().unwrap().iter().map(|event| format!("data: {event}\n\n"));
+        ([("content-type", "text/event-stream")], frames.collect::<String>()).into_response()
+    })
+    .await;
+    let hub = Hub::start().await;
+    hub.run(&format!("agent add r --invocations {}", remote.url)).await.ok();
+    let delta = |delta| json!({"event": {"contentBlockDelta": {"delta": delta}}});
+    let stop = |reason: &str| json!({"event": {"messageStop": {"stopReason": reason}}});
+    let usage = json!({"event": {"metadata": {"usage": {"inputTokens": 7, "outputTokens": 2, "totalTokens": 9}}}});
+    let mut events = vec![
+        json!({"init_event_loop": true}),
+        delta(json!({"text": "Let me look."})),
+        stop("tool_use"),
+        usage.clone(),
+        delta(json!({"reasoningContent": {"text": "Easy."}})),
+        delta(json!({"text": "Os"})),
+        json!("{'data': 'Os', 'agent': <strands.agent.agent.Agent object>}"),
+        delta(json!({"text": "lo"})),
+        usage,
+    ];
+    let task = settle(&hub, json!({"to": "r", "input": events})).await;
+    let total = json!({"input_tokens": 14, "output_tokens": 4, "total_tokens": 18});
+    assert_eq!((task.output, json!(task.usage)), ("Oslo".into(), total));
+    events.push(stop("max_tokens"));
+    assert_contains(&settle(&hub, json!({"to": "r", "input": events})).await.error.unwrap().message, "max_tokens");
+}
+
+#[tokio::test]
+async fn a_compressed_reply_is_read_and_a_runtimes_402_is_a_request_to_slow_down() {
+    let is_busy = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(true));
+    let remote = Mock::start(move |call: Call| {
+        let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        std::io::Write::write_all(&mut packed, br#"{"status": "Healthy"}"#).unwrap();
+        std::future::ready(match call.method == "POST" && is_busy.swap(false, std::sync::atomic::Ordering::SeqCst) {
+            true => reply(402, json!({"message": "maxVms limit exceeded"})),
+            false => ([("content-encoding", "gzip")], packed.finish().unwrap()).into_response(),
+        })
+    })
+    .await;
+    let hub = Hub::hasty().await;
+    hub.run(&format!("agent add r --invocations {}", remote.url)).await.ok();
+    let task = settle(&hub, json!({"to": "r"})).await;
+    assert_eq!(json!(task.output), json!({"status": "Healthy"}));
+    assert_eq!(task.attempts[0].error.as_ref().unwrap().code, "remote_busy");
 }
 
 #[tokio::test]

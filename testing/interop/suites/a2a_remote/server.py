@@ -64,6 +64,9 @@ class Executor(AgentExecutor):
             case "crash":
                 error = types.InternalError(message="the model is gone")
                 raise ServerError(error) if IS_LEGACY else error
+            case "bug":
+                await asyncio.sleep(0.1)
+                raise KeyError("an error that the SDK does not catch")
             case "hold":
                 await asyncio.Event().wait()
             case _:

@@ -64,3 +64,5 @@ def test_every_outcome_crosses_in_each_binding(remote, hub):
     crashed = hub.rest("POST", "/v1/tasks?wait=50", {"to": "streams", "input": "crash"})
     assert (crashed["state"], crashed["attempt"]) == ("failed", 1)
     assert "the model is gone" in crashed["error"]["message"]
+    left = hub.rest("POST", "/v1/tasks?wait=50", {"to": "streams", "input": "bug"})
+    assert (left["state"], left["attempt"]) == ("failed", 1)
