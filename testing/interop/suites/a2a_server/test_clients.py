@@ -93,8 +93,8 @@ def test_a_client_of_1_0_uses_every_method(hub, receiver, events):
     asked = send("ask", contextId="trip")["task"]
     assert asked["status"]["message"]["parts"] == [{"text": "where to?"}]
     assert send("Oslo", taskId=asked["id"])["task"]["artifacts"][0]["parts"] == [{"text": "going to Oslo"}]
-    history = call("GetTask", id=asked["id"], historyLength=2)["history"]
-    assert [turn["parts"][0]["text"] for turn in history] == ["where to?", "Oslo"]
+    history = call("GetTask", id=asked["id"], historyLength=3)["history"]
+    assert [turn["parts"][0]["text"] for turn in history] == ["where to?", "Oslo", "going to Oslo"]
 
     page = call("ListTasks", pageSize=3)
     rest = call("ListTasks", pageToken=page["nextPageToken"])

@@ -37,8 +37,8 @@ async def outcomes(client: Client) -> None:
     asked = await send(client, "ask")
     assert (asked.status.state, asked.status.message.parts[0].root.text) == (TaskState.input_required, "where to?")
     assert texts(await send(client, "Oslo", asked.id)) == {"output": "going to Oslo"}
-    history = (await client.get_task(types.TaskQueryParams(id=asked.id, history_length=2))).history
-    assert [turn.parts[0].root.text for turn in history] == ["where to?", "Oslo"]
+    history = (await client.get_task(types.TaskQueryParams(id=asked.id, history_length=3))).history
+    assert [turn.parts[0].root.text for turn in history] == ["where to?", "Oslo", "going to Oslo"]
     assert (await send(client, "reject")).status.state == TaskState.rejected
     try:
         await send(client, "hello", "none")
