@@ -5,19 +5,36 @@ import math
 import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Literal, Self, TypeVar, Unpack
 
 import httpx
 
 from . import _files, _identity
 from ._connection import WAIT_SECONDS, Connection, fresh_key, get, given, post
-from ._errors import Error, InputRequired, LeaseConflict, TaskFailed
+from ._errors import Error, InputRequired, LeaseConflict, Misconfigured, TaskFailed
 from ._holding import DURATION_SECONDS, Holding
-from ._options import AgentOptions, Branch, FilePath, Json, LeaseOptions, MessageOptions, Names, TaskOptions, spelt
+from ._options import (
+    AgentOptions,
+    Branch,
+    Budget,
+    FilePath,
+    Json,
+    LeaseOptions,
+    MessageOptions,
+    Names,
+    ScheduleOptions,
+    Step,
+    TaskOptions,
+    spelt,
+    timestamp,
+)
 from ._records import (
     Acknowledged,
     Agent,
+    BranchResult,
+    Cancellations,
     Event,
     Fanout,
     File,
@@ -27,8 +44,12 @@ from ._records import (
     LogPage,
     Message,
     Page,
+    Plan,
     Resource,
+    Schedule,
+    StepResult,
     Task,
+    UsageTotal,
 )
 from ._settings import Settings, variable
 
@@ -120,9 +141,7 @@ class AsyncClient:
         if task.state == "input_required":
             raise InputRequired(task)
         fanout = Fanout.model_validate(task.output)
-        for branch in fanout.branches:
-            if branch.output_omitted:
-                branch.output, branch.output_omitted = (await self.task(branch.task)).output, False
+        await self._fetch_omitted(fanout.branches)
         return fanout
 
     async def submit_fan_out(
@@ -138,6 +157,40 @@ class AsyncClient:
             {"to": one} if isinstance(one, str) else spelt(one) for one in ([to] if isinstance(to, str) else to)
         ]
         return await self._submit("fanouts", {"branches": branches, "input": input, "quorum": quorum, **options})
+
+    async def run_plan(self, steps: Sequence[Step], input: object = None, **options: Unpack[TaskOptions]) -> Plan:
+        """Runs steps that wait for each other, and returns each one's output or error, even if the plan has failed.
+
+        Raises `InputRequired` for a question or an approval. After the `reply`, `plan_result` goes on waiting.
+        """
+        return await self._ended_plan(await self._see_through(await self.submit_plan(steps, input, **options), options))
+
+    async def submit_plan(self, steps: Sequence[Step], input: object = None, **options: Unpack[TaskOptions]) -> Task:
+        """Like `run_plan`, but returns once the hub has stored it."""
+        return await self._submit("plans", {"steps": steps, "input": input, **options})
+
+    async def check_plan(self, steps: Sequence[Step], input: object = None, **options: Unpack[TaskOptions]) -> None:
+        """Raises `Refused` if the plan has a mistake, and runs nothing."""
+        body = await self._with_files({"steps": steps, "input": input, **options})
+        await (await self._link()).send(post("plans", "check", body=body), httpx.Response.aread)
+
+    async def plan_result(self, task: Task | str) -> Plan:
+        """Waits for a plan that was submitted or retried, and returns what `run_plan` would."""
+        return await self._ended_plan(await self.wait(task))
+
+    async def _ended_plan(self, task: Task) -> Plan:
+        if not task.steps:
+            raise Misconfigured(f"task {task.id} is not a plan")
+        if task.state == "input_required":
+            raise InputRequired(task)
+        plan = Plan.model_validate(task.output | {"id": task.id, "error": task.error})
+        await self._fetch_omitted(plan.steps)
+        return plan
+
+    async def _fetch_omitted(self, results: Sequence[BranchResult | StepResult]) -> None:
+        for result in results:
+            if result.output_omitted and result.task:
+                result.output, result.output_omitted = (await self.task(result.task)).output, False
 
     async def _submit(self, route: str, fields: dict[str, Any]) -> Task:
         # A child gets a request id instead of a key, so that the hub derives one by which a retried parent rejoins it.
@@ -217,14 +270,57 @@ class AsyncClient:
             Task, post("tasks", id_of(task), "cancel", body=given({"reason": reason}))
         )
 
-    async def retry(self, task: Task | str) -> Task:
-        """Runs a failed or canceled task again, and returns its successor."""
-        return await (await self._link()).call(Task, post("tasks", id_of(task), "retry"))
+    async def cancel_all(self, reason: str | None = None) -> int:
+        """Cancels the caller's unfinished tasks, or as the operator everyone's, and returns how many there were."""
+        request = post("cancellations", body=given({"reason": reason}))
+        return (await (await self._link()).call(Cancellations, request)).canceled
+
+    async def retry(
+        self, task: Task | str, *, budget: Budget | None = None, deadline_seconds: float | None = None
+    ) -> Task:
+        """Runs a failed or canceled task again, and returns its successor. A plan keeps the steps that have succeeded.
+
+        What the task has spent counts against the new `budget`.
+        """
+        body = given({"budget": budget, "deadline_seconds": deadline_seconds})
+        return await (await self._link()).call(Task, post("tasks", id_of(task), "retry", body=body))
 
     async def reply(self, task: Task, input: object) -> Task:
         """Answers the question that `task` shows. If it has since asked another, the hub refuses the answer."""
         body = {"input": input, "key": fresh_key(), "question_id": task.question_id, "attempt": task.attempt or None}
         return await (await self._link()).call(Task, post("tasks", task.id, "reply", body=body))
+
+    async def usage(
+        self,
+        *,
+        by: Literal["agent", "caller", "day"] = "agent",
+        since: datetime | None = None,
+        agent: str | None = None,
+    ) -> list[UsageTotal]:
+        """What has been used, from the start of the hour that `since` is in."""
+        filters = {"by": by, "since": timestamp(since) if since else None, "agent": agent}
+        return await self._list(Page[UsageTotal], "usage", filters)
+
+    async def put_schedule(self, name: str, **options: Unpack[ScheduleOptions]) -> Schedule:
+        """Adds a schedule, or changes what is given."""
+        body = given(dict(options))
+        body |= {work: spelt(body[work]) for work in ("task", "plan") if work in body}
+        return await (await self._link()).call(Schedule, post("schedules", name, body=body, method="PUT"))
+
+    async def schedule(self, name: str) -> Schedule:
+        return await (await self._link()).call(Schedule, get("schedules", name))
+
+    async def schedules(self) -> list[Schedule]:
+        return await self._list(Page[Schedule], "schedules", {})
+
+    async def run_schedule(self, name: str, *, key: str | None = None) -> Task:
+        """Starts a run now, also while the schedule is paused. Raises `Conflict` if its last run has not ended."""
+        request = post("schedules", name, "run", body={"key": key or fresh_key()})
+        return await (await self._link()).call(Task, request)
+
+    async def remove_schedule(self, name: str) -> None:
+        """A run that is under way goes on."""
+        await (await self._link()).delete("schedules", name)
 
     async def send(self, to: str, payload: object, **options: Unpack[MessageOptions]) -> Message:
         """Sends mail to an agent, or to "broadcast", and returns once it is in the inboxes."""

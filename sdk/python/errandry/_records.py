@@ -84,6 +84,7 @@ class Worktree(Record):
     folder: str
     check_passed: bool | None = None
     left_out: list[str] = Field(default_factory=list)
+    merged: list[str] = Field(default_factory=list)
 
 
 class BranchResult(Record):
@@ -118,6 +119,75 @@ class Fanout(Record):
         return {branch.name: branch.error for branch in self.branches if branch.error}
 
 
+class Limits(Record):
+    """A budget. Only an agent's has `per_seconds`."""
+
+    tokens: int | None = None
+    cost_usd: float | None = None
+    runs: int | None = None
+    per_seconds: float | None = None
+
+
+class Spent(Record):
+    """`cost_usd` is None if no cost was reported."""
+
+    runs: int
+    tokens: int
+    cost_usd: float | None = None
+
+
+class StepResult(Record):
+    """A step has no `task` until it starts. It is "queued" while it waits for others, and "canceled" if `skipped`."""
+
+    name: str
+    task: str | None = None
+    agent: str | None = None
+    state: str
+    skipped: bool = False
+    kept: bool = False
+    after: list[str] = Field(default_factory=list)
+    when: str = "succeeded"
+    approval: bool = False
+    attempt: int = 0
+    progress: Progress | None = None
+    output: Any = None
+    output_omitted: bool = False
+    error: TaskError | None = None
+    fallback: bool = False
+    changes: Changes | None = None
+    check_passed: bool | None = None
+    spent: Spent | None = None
+    released_at: datetime | None = None
+    finished_at: datetime | None = None
+
+
+class Plan(Record):
+    """How a plan ended. `status` is "complete", "partial" or "failed", and `id` is that of the plan's own task."""
+
+    id: str
+    status: str
+    error: TaskError | None = None
+    steps: list[StepResult]
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        """Those of the steps that completed, by name."""
+        return {step.name: step.output for step in self.steps if step.state == "completed"}
+
+    @property
+    def errors(self) -> dict[str, TaskError]:
+        """Those of the steps that started and did not complete, by name."""
+        return {step.name: step.error for step in self.steps if step.error and not step.skipped}
+
+
+class EarlierChanges(Record):
+    """What an earlier step of the plan has changed. `patch` is a file's id."""
+
+    step: str
+    changes: Changes
+    patch: str | None = None
+
+
 class Parent(Record):
     id: str
     attempt: int | None = None
@@ -144,6 +214,10 @@ class Task(Record):
     labels: list[str]
     metadata: Any = None
     priority: str
+    not_before: datetime | None = None
+    budget: Limits | None = None
+    spent: Spent | None = None
+    costless: list[str] = Field(default_factory=list)
     key: str | None = None
     output: Any = None
     error: TaskError | None = None
@@ -159,11 +233,14 @@ class Task(Record):
     checkpoint: Any = None
     artifacts: list[Artifact]
     changes: Changes | None = None
+    earlier_changes: list[EarlierChanges] = Field(default_factory=list)
     started_from: str | None = None
     worktree: Worktree | None = None
     usage: Any = None
     children: list[str]
     branches: list[BranchResult] = Field(default_factory=list)
+    steps: list[StepResult] = Field(default_factory=list)
+    last_steps: list[str] = Field(default_factory=list)
     unattended: bool = False
     dead: bool
     replayed: bool
@@ -207,7 +284,51 @@ class Agent(Record):
     online: bool
     paused: bool
     load: int
+    budget: Limits | None = None
+    spent: Spent | None = None
+    over_budget: bool = False
+    costless: bool = False
+    held_back_until: datetime | None = None
     last_seen_at: datetime | None = None
+
+
+class UsageTotal(Record):
+    """`key` is an agent, a caller or a day."""
+
+    key: str
+    tasks: int
+    failed: int
+    runs: int
+    total_tokens: int
+    cost_usd: float | None = None
+
+
+class ScheduleRun(Record):
+    """What came of a planned time, or of all those from it `through` another. `skipped` is the reason for that."""
+
+    planned_at: datetime
+    through: datetime | None = None
+    task: str | None = None
+    state: str | None = None
+    skipped: str | None = None
+    error: TaskError | None = None
+
+
+class Schedule(Record):
+    """Its `runs` are the latest, newest first."""
+
+    name: str
+    cron: str | None = None
+    time_zone: str | None = None
+    every_seconds: float | None = None
+    task: dict[str, Any] | None = None
+    plan: dict[str, Any] | None = None
+    paused: bool
+    pause_reason: str | None = None
+    next_at: datetime | None = None
+    failures: int
+    runs: list[ScheduleRun]
+    created_at: datetime
 
 
 class Message(Record):
@@ -281,6 +402,10 @@ class Token(Record):
 
 class Acknowledged(Record):
     ids: list[str]
+
+
+class Cancellations(Record):
+    canceled: int
 
 
 class Held(Record):
