@@ -41,7 +41,9 @@ class Newcomer(Site):
         """Returns what they print. Each must succeed, and a hub takes a free port in place of the usual one."""
         printed = ""
         for line in lines:
-            if line.startswith("errandry serve"):
+            if " && errandry serve" in line:
+                printed += self.type(*line.split(" && "))
+            elif line.startswith("errandry serve"):
                 port = self.url.rsplit(":", 1)[1] if (self.data / "address").exists() else 0
                 self.hub = self.start("sh", "-c", f"exec {line.removesuffix('&')} --listen 127.0.0.1:{port}")
                 self.hub.says("is listening")
