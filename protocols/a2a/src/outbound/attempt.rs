@@ -222,7 +222,7 @@ impl<'a> Attempt<'a> {
             self.forget().await?;
             return Err(failure(&status));
         }
-        let made = self.mirror.output();
+        let made = self.mirror.output().filter(|made| said.is_none() || made.text() != "\"\"");
         if let Some(message) = status.message.filter(|_| made.is_some() && said.is_some()) {
             let parts = self.mirror.said(&message);
             self.mirror.show_progress(&Message { parts, ..message });

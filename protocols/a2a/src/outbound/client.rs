@@ -209,9 +209,12 @@ impl A2aClient {
             if self.is_protobuf() {
                 part.leave_protobuf();
             }
-            // Protobuf's JSON can leave an empty text out.
+            // Protobuf's JSON can leave an empty text out. A part of a kind that A2A does not have leaves a mark.
             if *part == (Part { kind: part.kind.clone(), ..Part::default() }) {
-                part.text = Some(String::new());
+                match part.kind.take().filter(|kind| kind != "text") {
+                    Some(kind) => part.data = Some(serde_json::json!({ "unreadable_part": kind }).into()),
+                    None => part.text = Some(String::new()),
+                }
             }
             part.normalize().map_err(|fault| wrong(&format!("a part is wrong, since {fault}")))?;
         }

@@ -155,7 +155,8 @@ impl<'a> Mirror<'a> {
             self.question = Some(question);
             return Ok(());
         }
-        (self.changes, self.is_closed) = (self.changes + 1, last_chunk);
+        self.changes += 1;
+        let are_both_closed = std::mem::replace(&mut self.is_closed, last_chunk) && last_chunk;
         give_id(&mut artifact, &mut self.nameless);
         let (id, name) = (word(&artifact.artifact_id), artifact.name.as_deref().map(word));
         let seen: Vec<_> = artifact.parts.iter().map(hash).collect();
@@ -164,7 +165,7 @@ impl<'a> Mirror<'a> {
             Some(index) => (index, !append),
             None => {
                 let index = self.artifacts.len();
-                let first = self.continued_by(name.as_deref(), &mut parts, append).unwrap_or(index);
+                let first = self.continued_by(name.as_deref(), &mut parts, append, are_both_closed).unwrap_or(index);
                 self.artifacts.push(Held { id, name: name.clone(), first, ..Held::default() });
                 (index, first == index && !append && !parts.is_empty())
             }
@@ -206,7 +207,13 @@ impl<'a> Mirror<'a> {
 
     /// If a new artifact is only more of the text before it, the place of that text. One that is all of a chunked text
     /// once more loses its `parts`.
-    fn continued_by(&self, name: Option<&str>, parts: &mut Vec<Part>, append: bool) -> Option<usize> {
+    fn continued_by(
+        &self,
+        name: Option<&str>,
+        parts: &mut Vec<Part>,
+        append: bool,
+        are_both_closed: bool,
+    ) -> Option<usize> {
         let before = self.artifacts.iter().rfind(|held| !held.parts.is_empty()).filter(|_| !self.is_hub)?;
         let (earlier, new) = (plain_text(&before.parts)?, plain_text(parts).filter(|_| !parts.is_empty())?);
         let chunks =
@@ -219,7 +226,11 @@ impl<'a> Mirror<'a> {
             return Some(before.first);
         }
         let is_sentence = earlier.contains(' ') && earlier.ends_with(['.', '!', '?']);
-        let starts_anew = is_sentence && new.starts_with(|first: char| first.is_uppercase() || first == '#');
+        // Some agents close each chunk, but then one of two has the space between their words.
+        let are_phrases =
+            are_both_closed && [&earlier, &new].iter().all(|text| text.trim() == *text && text.contains(' '));
+        let starts_anew =
+            (is_sentence || are_phrases) && new.starts_with(|first: char| first.is_uppercase() || first == '#');
         (append || before.name.as_deref() == name && !starts_anew).then_some(before.first)
     }
 

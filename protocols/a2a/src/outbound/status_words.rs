@@ -16,7 +16,7 @@ pub(super) struct StatusWords {
 }
 
 impl StatusWords {
-    /// Pieces share an id, or have the space between two words at an end. A look at the task may show the latest again.
+    /// Pieces share an id, or meet where no two messages would. A look at the task may show the latest again.
     pub fn add(&mut self, id: Option<String>, parts: Vec<Part>, is_streamed: bool) {
         if parts.is_empty() || !is_streamed && parts == self.latest.1 {
             return;
@@ -26,9 +26,9 @@ impl StatusWords {
             Some(text) if text.len() > self.joined.len() && text.starts_with(&self.joined) => {
                 (self.joined, self.are_pieces) = (text, false);
             }
+            Some(whole) if self.are_pieces && whole == self.joined => {}
             Some(text) => {
-                let meets_in_space = self.joined.ends_with(' ') || text.starts_with(' ');
-                self.are_pieces |= meets_in_space || id.is_some() && id == self.latest.0;
+                self.are_pieces |= goes_on(&self.joined, &text) || id.is_some() && id == self.latest.0;
                 self.joined.push_str(&text);
             }
             // One that is too long stays so, and is refused as an output.
@@ -47,6 +47,18 @@ impl StatusWords {
     }
 }
 
+/// Whether the two meet at a space, before a closing mark, or inside a word of a text that began with a capital.
+fn goes_on(before: &str, text: &str) -> bool {
+    let is_in_word = before.starts_with(char::is_uppercase)
+        && before.ends_with(char::is_alphabetic)
+        && text.starts_with(char::is_lowercase);
+    let is_closing = |first| ",.:;!?)]}，。、：；！？）」".contains(first);
+    before.ends_with(' ')
+        || text.starts_with([' ', '\n'])
+        || is_in_word
+        || !before.is_empty() && text.starts_with(is_closing)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -57,6 +69,11 @@ mod tests {
             (&["Looking it up", "Oslo"][..], "Oslo"),
             (&["It", " is", " Os", "lo", "."], "It is Oslo."),
             (&["It", "It is", "It is Oslo"], "It is Oslo"),
+            (&["你好", "，今天", "天气很好", "。"], "你好，今天天气很好。"),
+            (&["{\"", "count", "\":", "3", "}"], "{\"count\":3}"),
+            (&["Oslo is the capi", "tal, with 700,0", "00 people."], "Oslo is the capital, with 700,000 people."),
+            (&["The", " answer", " is 42.", "The answer is 42."], "The answer is 42."),
+            (&["step 1", "step 2", "done"], "done"),
             (&["ha ", "ha ", "ha"], "ha ha ha"),
         ] {
             let mut words = StatusWords::default();

@@ -82,6 +82,8 @@ struct Redaction {
 #[derive(Default)]
 struct Gathered {
     strings: String,
+    /// How many pieces are in that, and whether one of them was a string by itself.
+    pieces: (usize, bool),
     /// The latest event that is neither a string nor the model's, unless one of those has followed it.
     last: Option<Json>,
     /// Set once the model has had an event.
@@ -93,6 +95,8 @@ struct ModelTurns {
     /// The text of the latest message that had any. The messages before it led up to tool calls.
     answer: String,
     is_answer_over: bool,
+    /// Whether a message has begun, and nothing has ended it.
+    is_open: bool,
     stop_reason: String,
     usage: Usage,
 }
@@ -118,6 +122,9 @@ pub(super) async fn gather(mut events: Events, claim: &Claim) -> Result<Json, Ca
         if opened(value.clone()).is_err() {
             return Ok(value);
         }
+        if let Some(cause) = gathered.break_in(&value) {
+            return Err(unfinished(&claim.blank(&errandry_text::clip(&cause, limits::MESSAGE_BYTES / 2))));
+        }
         gathered.add(value, claim);
         if gathered.strings.len().max(gathered.model.as_ref().map_or(0, |model| model.answer.len()))
             > limits::PAYLOAD_BYTES
@@ -130,11 +137,44 @@ pub(super) async fn gather(mut events: Events, claim: &Claim) -> Result<Json, Ca
     gathered.output()
 }
 
+fn unfinished(what_happened: &str) -> CallError {
+    let cause = format!("the remote agent's model {what_happened}; the task's log has the start of its answer");
+    CallError::new(Reach::Refused, code::REMOTE_FAILED, cause)
+}
+
+/// Whether it only says that the stream is over.
+fn is_end_mark(value: &Json) -> bool {
+    let fields: Fields = value.decode().unwrap_or_default();
+    let is_mark = |(name, value): (&String, &Json)| {
+        matches!((name.as_str(), value.text()), ("done", "true") | ("type", "\"done\"" | "\"end\""))
+    };
+    value.as_string().is_some_and(|text| text == "[DONE]") || fields.len() == 1 && fields.iter().all(is_mark)
+}
+
 impl Gathered {
+    /// What has happened to the model's stream, if this event says that its answer cannot be whole.
+    fn break_in(&self, value: &Json) -> Option<String> {
+        if self.model.is_some() && value.as_string().is_some_and(|text| text.starts_with("{\"")) {
+            return Some("sent an event that is not JSON".into());
+        }
+        let outer: Fields = value.decode().ok()?;
+        if outer.get("force_stop").is_some_and(|flag| flag.text() == "true") {
+            return Some(format!("was stopped: {}", outer.get("force_stop_reason").unwrap_or(value).text()));
+        }
+        let event: Fields = outer.get("event")?.decode().ok()?;
+        event
+            .iter()
+            .find(|(kind, _)| kind.ends_with("Exception"))
+            .map(|(kind, it)| format!("failed with {kind}: {}", it.text()))
+    }
+
     fn add(&mut self, value: Json, claim: &Claim) {
         if let Some(event) = model_event(&value) {
             self.last = None;
             return self.model.get_or_insert_default().add(event, claim);
+        }
+        if self.pieces.0 > 0 && is_end_mark(&value) {
+            return;
         }
         let piece = value.as_string();
         // An event that Python cannot write as JSON comes as its repr, which repeats what the model has said.
@@ -144,24 +184,29 @@ impl Gathered {
         if self.model.is_none() {
             claim.say(piece.as_deref().unwrap_or(value.text()));
         }
-        match piece {
-            Some(piece) => {
-                self.strings.push_str(&piece);
-                self.last = None;
-            }
-            None => self.last = Some(value),
-        }
+        // A piece of plain text may read as a number, and Strands gives each as `data`.
+        let is_scalar = !value.text().starts_with(['{', '[']);
+        let wrapped = || value.decode::<Fields>().ok().filter(|fields| fields.len() == 1)?.get("data")?.as_string();
+        self.pieces.1 |= piece.is_some();
+        let Some(piece) = piece.or_else(wrapped).or_else(|| is_scalar.then(|| value.text().into())) else {
+            self.last = Some(value);
+            return;
+        };
+        self.strings.push_str(&piece);
+        self.pieces.0 += 1;
+        let is_text = self.pieces.1 || !is_scalar && self.pieces.0 > 1;
+        self.last = (!is_text).then_some(value);
     }
 
     fn output(self) -> Result<Json, CallError> {
-        let Self { strings, last, model } = self;
+        let Self { strings, last, model, .. } = self;
         let other = last.or_else(|| (!strings.is_empty()).then(|| strings.as_str().into()));
-        let Some(ModelTurns { answer, stop_reason, .. }) = model else { return other.ok_or_else(empty) };
-        if ["max_tokens", "model_context_window_exceeded"].contains(&stop_reason.as_str()) {
-            let cause = format!(
-                "the remote agent's model stopped with {stop_reason}; the task's log has the start of its answer"
-            );
-            return Err(CallError::new(Reach::Refused, code::REMOTE_FAILED, cause));
+        let Some(ModelTurns { answer, stop_reason, is_open, .. }) = model else { return other.ok_or_else(empty) };
+        match stop_reason.as_str() {
+            _ if is_open => return Err(unfinished("broke off in the middle of a message")),
+            "" | "end_turn" | "stop_sequence" | "guardrail_intervened" => {}
+            "tool_use" if other.is_some() => {}
+            reason => return Err(unfinished(&format!("stopped with {}", errandry_text::clip(reason, 100)))),
         }
         // Structured output is a tool call, and no text follows it.
         match other.filter(|_| answer.is_empty() || stop_reason == "tool_use") {
@@ -187,6 +232,8 @@ fn model_event(value: &Json) -> Option<ModelEvent> {
 impl ModelTurns {
     fn add(&mut self, event: ModelEvent, claim: &Claim) {
         self.is_answer_over |= event.message_start.is_some() || event.message_stop.is_some();
+        self.is_open =
+            event.message_start.is_some() || self.is_open && event.message_stop.is_none() && event.metadata.is_none();
         if let Some(ToolUse { name }) = event.content_block_start.and_then(|block| block.start.tool_use) {
             claim.log_line(log_kind::TOOL, &name);
         }

@@ -126,6 +126,28 @@ async fn a_stream_of_a_models_events_comes_to_its_last_message_and_its_usage() {
     assert_eq!((task.output, json!(task.usage)), ("Oslo".into(), total));
     events.push(stop("max_tokens"));
     assert_contains(&settle(&hub, json!({"to": "r", "input": events})).await.error.unwrap().message, "max_tokens");
+
+    let begun = [json!({"event": {"messageStart": {}}}), delta(json!({"text": "The ans"}))];
+    for (ending, cause) in [
+        (json!({"event": {"throttlingException": {"message": "slow down"}}}), "slow down"),
+        (json!({"force_stop": true, "force_stop_reason": "boom"}), "boom"),
+        (json!("{\"event\":{\"contentBl"), "not JSON"),
+        (delta(json!({"text": "wer is"})), "broke off"),
+        (stop("content_filtered"), "content_filtered"),
+        (stop("tool_use"), "tool_use"),
+    ] {
+        let task = settle(&hub, json!({"to": "r", "input": [begun[0], begun[1], ending]})).await;
+        assert_contains(&task.error.unwrap().message, cause);
+    }
+    for (events, output) in [
+        (json!(["It is ", 42, "."]), json!("It is 42.")),
+        (json!(["Os", "lo", {"done": true}]), json!("Oslo")),
+        (json!([{"data": "Os"}, {"data": "lo"}]), json!("Oslo")),
+        (json!(["thinking", {"answer": 1}]), json!({"answer": 1})),
+        (json!([1, 2]), json!(2)),
+    ] {
+        assert_eq!(json!(settle(&hub, json!({"to": "r", "input": events})).await.output), output);
+    }
 }
 
 #[tokio::test]
