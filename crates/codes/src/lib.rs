@@ -105,5 +105,13 @@ pub const PERMISSION_REQUIRED: &str = "permission_required";
 pub const CHECK_FAILED: &str = "check_failed";
 /// The agent's `setup` or `copy` has failed in a new worktree.
 pub const SETUP_FAILED: &str = "setup_failed";
+/// The task's budget, or that of a task that has caused it, is used up. A request for more work gets this too.
+pub const BUDGET_EXCEEDED: &str = "budget_exceeded";
+/// The operator has answered a plan's approval with something other than `yes`.
+pub const DECLINED: &str = "declined";
+/// A step of the plan has failed, and no other has dealt with that.
+pub const STEP_FAILED: &str = "step_failed";
+/// The changes of the steps before this one conflict. `details.files` names the files.
+pub const MERGE_CONFLICT: &str = "merge_conflict";
 /// A task's worktree cannot be made or saved.
 pub const WORKTREE_FAILED: &str = "worktree_failed";

@@ -55,6 +55,7 @@ pub enum Code {
     OutputTooLarge,
     CursorExpired,
     QueueFull,
+    BudgetExceeded,
 }
 
 impl Code {
@@ -76,6 +77,11 @@ pub struct Refusal {
 impl Refusal {
     pub fn suggest(self, suggestion: impl Into<String>) -> Self {
         Self { suggestion: Some(suggestion.into()), ..self }
+    }
+
+    /// Names the part of the request that it is about.
+    pub fn at(self, path: &str) -> Self {
+        Self { detail: format!("{path}: {}", self.detail), ..self }
     }
 
     pub fn retry_after(self, wait: Span) -> Self {

@@ -6,13 +6,27 @@ use crate::Span;
 pub const BRANCHES: usize = 1000;
 /// The most fallbacks on a branch.
 pub const FALLBACKS: usize = 8;
+/// The most names in the `after` of all the steps of a plan.
+pub const STEP_LINKS: usize = 10_000;
+/// The most steps whose changes one step merges.
+pub const MERGED_STEPS: usize = 100;
+/// How large and how deep a step's input may be once it is filled in. Any task's input has the same limits.
+pub const STEP_INPUT_BYTES: u64 = 10 << 20;
+pub const STEP_INPUT_DEPTH: usize = 100;
+/// The most budgets that cover one task.
+pub const BUDGETS: usize = 64;
+/// How many runs and skips a schedule shows.
+pub const SCHEDULE_RUNS: usize = 20;
+/// A schedule is paused after this many failures in a row.
+pub const SCHEDULE_FAILURES: u32 = 5;
 /// The most levels of children below a task. A fan-out and its branches are one level.
 pub const LEVELS: u8 = 32;
 /// The most tasks in one tree, which is canceled and removed in one transaction.
 pub const TREE_TASKS: u32 = 20_000;
 /// How many tasks one command stops when their parent ends. The timers stop the rest straight afterwards.
 pub const STOPPED_AT_ONCE: usize = 1000;
-/// The most bytes of metadata and fallbacks' inputs that a fan-out copies to its branches.
+/// The most bytes of metadata and fallbacks' inputs that a fan-out copies to its branches. Also the most that is filled
+/// into the steps that one step's end releases, and the most of finished steps that a plan's retry takes over.
 pub const COPIED_BYTES: u64 = 64 << 20;
 /// The most files of a fan-out times its branches, or of a message times its recipients.
 pub const FILE_SHARES: usize = 20_000;

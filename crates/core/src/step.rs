@@ -1,8 +1,11 @@
 //! One application of one rule.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::budget::{Totals, TotalsKey};
 use crate::event::Event;
 use crate::task::Route;
 use crate::tx::Tx;
@@ -25,6 +28,8 @@ pub struct Step<'a> {
     effects: Effects,
     /// How many events it has logged, which is how a rule measures the work that it has done.
     pub(crate) logged: usize,
+    /// What it adds to the totals. That is stored once, when the rule is done.
+    pub(crate) totals: BTreeMap<TotalsKey, Totals>,
 }
 
 /// What the world may learn once the command is committed, and not before.
@@ -69,6 +74,8 @@ pub enum Wake {
     Post,
     /// [`crate::expire`] has work by this time.
     Timer(Time),
+    /// A schedule is due by this time.
+    Schedule(Time),
     /// An event was logged.
     Log,
     /// An event was logged in the tree with this root.
@@ -87,8 +94,11 @@ pub fn apply<T>(
     fresh: &mut dyn Fresh,
     rule: impl FnOnce(&mut Step<'_>) -> Result<T>,
 ) -> Result<(T, Effects)> {
-    let mut step = Step { tx, now, policy, fresh, effects: Effects::default(), logged: 0 };
+    let mut step = Step { tx, now, policy, fresh, effects: Effects::default(), logged: 0, totals: BTreeMap::new() };
     let value = rule(&mut step)?;
+    if !step.totals.is_empty() {
+        step.tx.add_totals(&Vec::from_iter(step.totals))?;
+    }
     Ok((value, step.effects))
 }
 

@@ -82,6 +82,13 @@ timeline!(
     Served
 );
 
+impl Time {
+    /// In the form of RFC 3339.
+    pub fn in_utc(self) -> String {
+        jiff::Timestamp::from_millisecond(self.0).unwrap_or(jiff::Timestamp::MAX).to_string()
+    }
+}
+
 /// One moment on both timelines.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Now {

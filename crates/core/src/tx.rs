@@ -7,6 +7,7 @@
 //! - [`KeyTx::keys`] locks the entries that it finds. If two commands add one entry, that is a conflict.
 //! - [`LeaseTx::lock_leases`] locks subjects, and [`LeaseTx::lease`] and [`LeaseTx::keyed_lease`] lock what they return.
 //!   Two messages or leases with one key are a conflict.
+//! - [`ScheduleTx::lock_schedule`] locks a schedule, present or not.
 //! - A store that meets a deadlock or a conflict undoes the command and runs it again.
 //! - A write returns nothing, so a store may buffer it, as long as later reads in the same command see it.
 
@@ -14,12 +15,14 @@ use uuid::Uuid;
 
 use crate::agent::{Agent, Profile, Token, TokenHash};
 use crate::bridge::Post;
+use crate::budget::{Totals, TotalsFilter, TotalsKey};
 use crate::chat_inbox::{Notice, NoticeKind};
 use crate::event::{Event, EventFilter, Logged};
 use crate::file::File;
 use crate::lease::{Lease, LeaseFilter, Resource};
 use crate::mail::{Dialogue, Found, MailFilter, Message};
 use crate::outbox::Delivery;
+use crate::schedule::Schedule;
 use crate::task::{
     Backlog, Key, KeyEntry, LogEntry, Part, Queue, Revocation, Route, Slot, Task, TaskCounts, TaskFilter,
 };
@@ -78,6 +81,8 @@ pub trait TaskReads {
 pub trait TaskTx {
     /// Says that these tasks are about to be read, so that a store can lock them at once and in its own order.
     fn lock_tasks(&mut self, ids: &[TaskId]) -> StoreResult<()>;
+    /// Locks these tasks and not their roots, unless that would mean waiting. Returns whether it has all that exist.
+    fn try_lock_tasks(&mut self, ids: &[TaskId]) -> StoreResult<bool>;
     fn insert_task(&mut self, task: &Task, labels: &[String]) -> StoreResult<()>;
     fn save_task(&mut self, task: &Task) -> StoreResult<()>;
     /// Only [`Slot::Question`] is ever put while it is taken.
@@ -110,8 +115,8 @@ pub trait KeyTx {
 
 /// The answer of [`QueueTx::heads`].
 pub struct Heads {
-    /// For each queue, in order.
-    pub tasks: Vec<Vec<TaskId>>,
+    /// For each queue, in order. Each task comes after its [`Task::place_in_line`], or else its id.
+    pub tasks: Vec<Vec<(Uuid, TaskId)>>,
     /// Whether all that some queue has was locked. Nothing announces those tasks if they stay ready.
     pub contended: bool,
 }
@@ -121,7 +126,7 @@ pub trait QueueTx {
     fn queues(&mut self, prefixes: &[String]) -> StoreResult<Vec<Queue>>;
     /// How many queues [`QueueTx::queues`] could return.
     fn count_queues(&mut self) -> StoreResult<usize>;
-    /// The oldest ready tasks of each queue. It passes over those that another transaction has locked.
+    /// The first ready tasks of each queue. It passes over those that another transaction has locked.
     fn heads(&mut self, queues: &[Queue], limit: usize) -> StoreResult<Heads>;
     /// Whether `limit` tasks are queued on a route. With many hubs a queue may pass its limit by a little.
     fn is_full(&mut self, route: &Route, limit: u64) -> StoreResult<bool>;
@@ -271,6 +276,30 @@ pub trait BridgeTx {
     fn delete_receipts(&mut self, time: Time, limit: usize) -> StoreResult<usize>;
 }
 
+pub trait ScheduleReads {
+    fn schedule(&mut self, name: &Name) -> StoreResult<Option<Schedule>>;
+    /// In the order of their names.
+    fn schedules(&mut self, after: Option<&Name>, limit: usize) -> StoreResult<Vec<Schedule>>;
+    /// Those with a [`Schedule::next_at`], and that time, earliest first.
+    fn next_schedules(&mut self, limit: usize) -> StoreResult<Vec<(Time, Name)>>;
+}
+
+pub trait ScheduleTx {
+    fn lock_schedule(&mut self, name: &Name) -> StoreResult<Option<Schedule>>;
+    fn put_schedule(&mut self, schedule: &Schedule) -> StoreResult<()>;
+    fn delete_schedule(&mut self, name: &Name) -> StoreResult<()>;
+}
+
+pub trait TotalsReads {
+    /// The sum of each group, in the order of the groups' keys.
+    fn totals(&mut self, filter: &TotalsFilter, limit: usize) -> StoreResult<Vec<(String, Totals)>>;
+}
+
+pub trait TotalsTx {
+    /// Commands that add to the same totals must not wait for each other. No figure passes [`Totals::MOST`].
+    fn add_totals(&mut self, additions: &[(TotalsKey, Totals)]) -> StoreResult<()>;
+}
+
 pub trait MailQueries {
     /// By [`Message::rank`] and then by age, going on from `after`. The filter's `to` and order do not apply.
     fn find_unread(
@@ -316,7 +345,7 @@ pub trait LevelQueries {
 }
 
 /// The reads that rules and queries share.
-pub trait Reads: AgentReads + TaskReads + FileReads + MailReads {
+pub trait Reads: AgentReads + TaskReads + FileReads + MailReads + ScheduleReads + TotalsReads {
     fn meter(&self) -> &Meter;
 }
 
@@ -336,6 +365,8 @@ pub trait Tx:
     + LeaseTx
     + OutboxTx
     + BridgeTx
+    + ScheduleTx
+    + TotalsTx
 {
 }
 

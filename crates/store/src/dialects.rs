@@ -1,5 +1,6 @@
 //! What both stores say alike.
 
+use errandry_core::budget::{Spent, Totals};
 use errandry_core::event::EventFilter;
 use errandry_core::mail::{MailFilter, Message};
 use errandry_core::policy::SEARCHED_BY_NAME;
@@ -62,6 +63,13 @@ pub(crate) fn backlog((oldest, length): (Task, u64)) -> StoreResult<Backlog> {
         .waiting_route()
         .ok_or_else(|| StoreError::Broken(format!("task {} is queued on no route", oldest.id)))?;
     Ok(Backlog { route, length, oldest_at: oldest.created_at })
+}
+
+/// From the sums in a row's columns 1 to 5. A float holds each exactly, up to [`Totals::MOST`].
+pub(crate) fn totals<E>(column: impl Fn(usize) -> Result<f64, E>) -> Result<Totals, E> {
+    // A correction may be counted in a later hour than what it corrects.
+    let sum = |place| column(place).map(|sum| (sum as i64).max(0));
+    Ok(Totals { tasks: sum(1)?, failed: sum(2)?, spent: Spent { runs: sum(3)?, tokens: sum(4)?, cost: sum(5)? } })
 }
 
 /// A name as SQL's `lower()` gives it.

@@ -1,16 +1,18 @@
 //! The random commands. Many are wrong on purpose: stale attempts, strangers' tasks, reused keys.
 
 use errandry_core::agent::{Rate, Update};
+use errandry_core::budget::{Allowance, Limits};
+use errandry_core::plan::When;
 use errandry_core::task::{
-    Branch, Claim, Fallback, Plan, Priority, Report, Request, State, Submission, Target, Task, Verdict,
+    Branch, Claim, Fallback, Priority, Report, Request, Routing, State, Submission, Target, Task,
 };
-use errandry_core::{Error, Result, Span, TaskId, retention};
+use errandry_core::{Error, Result, Span, TaskId, retention, schedule};
 use fastrand::Rng;
 
-use crate::invariants::{Checker, RATE, Told};
+use crate::invariants::{Checker, INTERVAL, RATE, Told};
 use crate::world::*;
 
-/// alpha has a limit on concurrency, beta a rate, and gamma comes and goes. All but beta keep sessions.
+/// alpha has a limit on concurrency, beta a rate, and gamma has a budget and comes and goes. All but beta keep sessions.
 const WORKERS: [&str; 3] = ["alpha", "beta", "gamma"];
 
 pub struct Driver {
@@ -35,6 +37,10 @@ impl Driver {
         world.set("beta", Update { rate: Some(Some(Rate { tasks: RATE.0, per: RATE.1 })), ..Update::default() });
         let driver = Self { world, random: Rng::with_seed(seed), claims: Vec::new() };
         driver.add_gamma();
+        let nightly =
+            Request { deadline: seconds(6), ..plan(vec![step("a", "alpha", &[]), step("b", "beta", &["a"])]) };
+        let update = schedule::Update { every: Some(INTERVAL), work: work(nightly), ..Default::default() };
+        driver.world.put_schedule("tidy", update).unwrap();
         driver
     }
 
@@ -48,7 +54,11 @@ impl Driver {
                 told.extend(self.claim(worker, max));
             }
             48..66 => told.extend(self.recent_claim().and_then(|claim| self.report(claim))),
-            66..72 => drop(self.recent_claim().map(|(by, id, attempt)| answered(self.world.renew(by, id, attempt)))),
+            66..69 => drop(self.recent_claim().map(|(by, id, attempt)| answered(self.world.renew(by, id, attempt)))),
+            69..72 => {
+                let claim = self.recent_claim();
+                answered(claim.map(|(by, id, attempt)| self.world.spend(by, (id, attempt), 60, None)).transpose());
+            }
             72..80 => told.extend(self.steer(known)),
             80..93 => {
                 self.world.pass(self.random.f64() * 2.0 + 0.01);
@@ -63,6 +73,9 @@ impl Driver {
             98 => {
                 let (worker, paused) = (self.worker(), self.random.u8(..3) == 0);
                 self.world.set(worker, Update { paused: Some(paused), ..Update::default() });
+                self.world
+                    .put_schedule("tidy", schedule::Update { paused: Some(paused), ..Default::default() })
+                    .unwrap();
             }
             _ => {
                 if answered(self.world.remove("gamma")).is_none() {
@@ -76,6 +89,7 @@ impl Driver {
     /// One round in which every worker is there and completes what it can, and every question is answered.
     pub fn drain(&mut self, known: &Checker) -> Vec<Told> {
         self.add_gamma();
+        self.world.put_schedule("tidy", schedule::Update { paused: Some(true), ..Default::default() }).unwrap();
         let mut told = Vec::new();
         for task in known.open_tasks().filter(|task| task.state == State::InputRequired) {
             answered(self.world.reply("operator", task.id, "go on", None));
@@ -94,7 +108,10 @@ impl Driver {
     }
 
     fn add_gamma(&self) {
-        self.world.set("gamma", Update { capabilities: Some(parsed(&["review", "lint"])), ..Update::default() });
+        let budget =
+            Some(Some(Allowance { limits: Limits { runs: Some(6), tokens: Some(150), cost: None }, per: Span(3000) }));
+        self.world
+            .set("gamma", Update { capabilities: Some(parsed(&["review", "lint"])), budget, ..Update::default() });
     }
 
     fn worker(&mut self) -> &'static str {
@@ -122,7 +139,22 @@ impl Driver {
         }
     }
 
-    fn plan(&mut self) -> Plan {
+    fn step_of_plan(&mut self, index: u8) -> Branch {
+        let after: Vec<_> = (0..index).filter(|_| self.one_in(2)).map(|earlier| earlier.to_string()).collect();
+        let when = self.random.choice([When::Succeeded, When::Succeeded, When::Failed, When::Ended]);
+        let input =
+            after.first().filter(|_| self.one_in(2)).map(|name| text(&format!("from {{{{steps.{name}.output}}}}")));
+        let step = match self.one_in(8) {
+            true => approval(&index.to_string(), &[]),
+            false => Branch {
+                fallbacks: (0..self.random.u8(..2)).map(|_| Fallback::new(self.target())).collect(),
+                ..Branch::new(index.to_string(), self.target())
+            },
+        };
+        Branch { when: when.filter(|_| !after.is_empty()).unwrap_or_default(), after, input, ..step }
+    }
+
+    fn routing(&mut self) -> Routing {
         let quorum = self.one_in(2).then(|| self.random.u32(1..3));
         let mut branch = |index: u8| Branch {
             deadline: self.maybe_span(4),
@@ -131,9 +163,10 @@ impl Driver {
         };
         let branches = (0..3).map(&mut branch).collect();
         match self.random.u8(..8) {
-            0 => Plan::Branches { branches, quorum },
-            1 => Plan::Each { can: parsed(&["review"]), team: None, quorum },
-            _ => Plan::One(self.target()),
+            0 => Routing::Branches { branches, quorum },
+            1 => Routing::Each { can: parsed(&["review"]), team: None, quorum },
+            2 | 3 => Routing::Steps((0..4).map(|index| self.step_of_plan(index)).collect()),
+            _ => Routing::One(self.target()),
         }
     }
 
@@ -147,7 +180,13 @@ impl Driver {
             resources: if self.one_in(5) { cpu(self.random.u64(1..4)) } else { Default::default() },
             labels: vec!["simulated".into()],
             thread: self.one_in(3).then(|| self.random.u8(..2).to_string()),
-            ..Request::new(self.plan())
+            budget: match self.random.u8(..8) {
+                0 => runs(self.random.i64(1..4)),
+                1 => tokens(self.random.i64(20..200)),
+                _ => None,
+            },
+            not_before: self.maybe_span(10).map(|span| self.world.now() + span),
+            ..Request::new(self.routing())
         };
         let key = self.one_in(3).then(|| self.random.u8(..30).to_string());
         let by = parent.map_or("asker", |(by, ..)| by);
@@ -179,10 +218,8 @@ impl Driver {
             18 => deferral(Some(Span::ZERO)),
             _ => Report::Oversized("too large".into()),
         };
-        match (answered(self.world.report(by, id, attempt, report.clone()))?, report) {
-            (Verdict::Accepted(_), Report::Output { output, .. }) => Some(Told::Accepted { id, attempt, output }),
-            _ => None,
-        }
+        answered(self.world.spend(by, (id, attempt), self.random.i64(60..100), Some(report.clone())))?;
+        if let Report::Output { output, .. } = report { Some(Told::Accepted { id, attempt, output }) } else { None }
     }
 
     fn steer(&mut self, known: &Checker) -> Option<Told> {
@@ -197,7 +234,7 @@ impl Driver {
         let task = match action {
             0 => self.world.cancel(by, id),
             1 => self.world.retry(by, id).map(|(successor, _)| successor),
-            _ => self.world.reply(by, id, "this one", None),
+            _ => self.world.reply(by, id, if self.random.bool() { "yes" } else { "this one" }, None),
         };
         answered(task).map(|task| Told::Stored(task.id))
     }

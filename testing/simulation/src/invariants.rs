@@ -6,10 +6,14 @@ use errandry_core::event::EventFilter;
 use errandry_core::task::{AttemptOutcome, Route, State, Task, TaskFilter};
 use errandry_core::{Json, Span, TaskId, Time};
 
+use crate::plan_invariants::PlanChecker;
 use crate::world::{World, name};
 
 /// beta's rate.
 pub const RATE: (u32, Span) = (4, Span::seconds(3));
+
+/// That of the schedule.
+pub const INTERVAL: Span = Span::seconds(4);
 
 /// What a step's caller was told.
 pub enum Told {
@@ -30,6 +34,7 @@ pub struct Checker {
     beta_starts: Vec<Time>,
     endings: BTreeSet<TaskId>,
     cursor: u64,
+    pub(crate) plans: PlanChecker,
 }
 
 impl Checker {
@@ -44,6 +49,7 @@ impl Checker {
         self.check_changes(world, &before);
         self.check_queues(world);
         self.check_sessions();
+        self.plans.check(world, &self.tasks, &mut self.reached);
         for task in self.tasks.values() {
             self.check_shape(task);
             self.check_tree(task);
@@ -65,6 +71,7 @@ impl Checker {
                 assert!(self.endings.insert(id), "task {id} ended twice");
                 assert_eq!(event.kind, format!("task.{}", self.tasks[&id].state.as_str()));
             }
+            self.plans.note(&event);
             self.reached.insert(event.kind);
         }
     }
@@ -95,13 +102,19 @@ impl Checker {
 
     /// The store's lengths and ages of its queues are those of the tasks.
     fn check_queues(&self, world: &World) {
-        let mut expected = BTreeMap::new();
+        let (mut expected, mut reordered) = (BTreeMap::new(), BTreeSet::new());
         for (route, task) in self.tasks.values().filter_map(|task| Some((task.queue_route()?, task))) {
             expected.entry(route.without_amounts().key()).or_insert((0, task.created_at)).0 += 1;
+            // Its place in line is not that of its age.
+            reordered.extend(task.place_in_line.map(|_| route.without_amounts().key()));
         }
         let stored = world.read(|snapshot| Ok(snapshot.longest_queues(1000)?)).unwrap();
         let stored = stored.iter().map(|queue| (queue.route.without_amounts().key(), (queue.length, queue.oldest_at)));
-        assert_eq!(stored.collect::<BTreeMap<_, _>>(), expected);
+        let known = |(key, (length, oldest_at)): (String, (u64, Time))| {
+            (length, (!reordered.contains(&key)).then_some(oldest_at), key)
+        };
+        let stored = stored.collect::<BTreeMap<_, _>>().into_iter().map(known);
+        assert_eq!(stored.collect::<Vec<_>>(), expected.into_iter().map(known).collect::<Vec<_>>());
     }
 
     /// A session has one turn under way at most, and a turn waits only for one that will let it go.
@@ -125,12 +138,13 @@ impl Checker {
     fn check_shape(&self, task: &Task) {
         let is_final = task.state.is_final();
         assert_eq!(is_final, task.finished_at.is_some(), "{task:#?}");
-        assert_eq!(is_final, self.endings.contains(&task.id), "{task:#?}");
+        let is_copy = task.branch.as_ref().is_some_and(|slot| slot.is_kept);
+        assert_eq!(is_final && !is_copy, self.endings.contains(&task.id), "{task:#?}");
         assert_eq!(task.error.is_some(), matches!(task.state, State::Failed | State::Canceled), "{task:#?}");
         assert_eq!(task.holder().is_some(), task.state == State::Working && task.tally.is_none(), "{task:#?}");
         assert!(task.failures <= task.max_retries + u32::from(is_final), "{task:#?}");
         assert!(!task.dead || task.state == State::Failed && task.failures > task.max_retries, "{task:#?}");
-        if task.state == State::Completed && task.tally.is_none() {
+        if task.state == State::Completed && task.tally.is_none() && !task.is_approval() {
             assert_eq!(task.attempt.as_ref().unwrap().outcome, Some(AttemptOutcome::Completed));
             assert!(task.deadline_at.is_none_or(|deadline| task.finished_at < Some(deadline)), "{task:#?}");
         }
@@ -139,12 +153,13 @@ impl Checker {
     fn check_tree(&self, task: &Task) {
         if let Some(parent) = task.parent.map(|parent| &self.tasks[&parent.id]) {
             assert!(task.state.is_final() || !parent.state.is_final(), "{task:#?} outlives its parent");
-            assert!(parent.deadline_at.is_none_or(|limit| task.deadline_at.is_some_and(|own| own <= limit)));
+            let is_copy = task.branch.as_ref().is_some_and(|slot| slot.is_kept);
+            assert!(is_copy || parent.deadline_at.is_none_or(|limit| task.deadline_at.is_some_and(|own| own <= limit)));
         }
         if let (Some(Route::Can { except, .. }), Some(holder)) = (&task.route, task.holder()) {
             assert!(!except.contains(&holder.agent));
         }
-        let Some(tally) = &task.tally else { return };
+        let Some(tally) = task.tally.as_ref().filter(|_| !task.is_plan()) else { return };
         let legs: Vec<_> =
             self.tasks.values().filter(|leg| leg.parent.is_some_and(|parent| parent.id == task.id)).collect();
         let count = |wanted: fn(State) -> bool| legs.iter().filter(|leg| wanted(leg.state)).count() as u32;

@@ -5,6 +5,7 @@
 
 mod commands;
 mod invariants;
+mod plan_invariants;
 pub mod records;
 mod run;
 mod sharing;

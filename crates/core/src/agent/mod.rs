@@ -27,6 +27,7 @@ pub use state::{get_state, put_state};
 pub use token::{Token, TokenHash, create_token, list_tokens, revoke_token};
 use uuid::Uuid;
 
+use crate::budget::AgentBudget;
 use crate::{Capability, Json, Name, Policy, Team, Time, is_default};
 
 /// What routing needs to know of an agent. It is read on every claim, so the rest is in its [`Profile`].
@@ -43,6 +44,8 @@ pub struct Agent {
     pub max_concurrent: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub rate: Option<Rate>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub budget: Option<AgentBudget>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub paused: bool,
     #[serde(default, skip_serializing_if = "is_default")]

@@ -87,14 +87,28 @@ impl Agent {
         }
         let starts = self.pace.starts.iter_mut().flat_map(|starts| [&mut starts.first, &mut starts.last]);
         starts.chain(&mut self.seen_at).for_each(move_back);
-        has_moved
+        has_moved | self.budget.as_mut().is_some_and(|budget| budget.follow_clock(now))
     }
 
+    /// Until when its budget keeps such an attempt from starting.
+    pub fn over_budget_until(&self, now: Time, is_run: bool) -> Option<Time> {
+        self.budget?.holds_until(now, is_run)
+    }
+
+    /// How many tasks it may begin.
     pub(crate) fn room(&self, now: Time, load: u32) -> Room {
+        match self.over_budget_until(now, true) {
+            Some(until) => Room { tasks: 0, grows_at: Some(until) },
+            None => self.room_to_go_on(now, load),
+        }
+    }
+
+    /// The same for tasks that go on after a question, which take no run from its budget.
+    pub(crate) fn room_to_go_on(&self, now: Time, load: u32) -> Room {
         if self.paused || self.health.is_some() && !self.online {
             return Room { tasks: 0, grows_at: None };
         }
-        if let Some(until) = self.pace.held_until(now) {
+        if let Some(until) = self.pace.held_until(now).max(self.over_budget_until(now, false)) {
             return Room { tasks: 0, grows_at: Some(until) };
         }
         let at_once = if self.pace.hold.is_some() { 1 } else { self.max_concurrent.unwrap_or(u32::MAX) };

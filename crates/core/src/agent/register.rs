@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Agent, AgentView, Beginning, Endpoint, Health, Imported, Pace, Profile, Rate, Remote, Tool};
+use crate::budget::Allowance;
 use crate::task::Route;
 use crate::{Caller, Capability, Code, Name, Result, Step, Team, Time, Wake};
 
@@ -19,6 +20,7 @@ pub struct Update {
     pub may_call: Option<Option<Vec<Name>>>,
     pub max_concurrent: Option<Option<u32>>,
     pub rate: Option<Option<Rate>>,
+    pub budget: Option<Option<Allowance>>,
     pub paused: Option<bool>,
     pub endpoint: Option<Option<Endpoint>>,
 }
@@ -62,6 +64,8 @@ pub fn register(step: &mut Step<'_>, caller: &Caller, name: &Name, update: &Upda
     set(&mut changed, "may_call", &mut agent.may_call, &update.may_call, PartialEq::eq);
     set(&mut changed, "max_concurrent", &mut agent.max_concurrent, &update.max_concurrent, PartialEq::eq);
     set(&mut changed, "rate", &mut agent.rate, &update.rate, PartialEq::eq);
+    let mut allowance = agent.budget.map(|budget| budget.allowance);
+    set(&mut changed, "budget", &mut allowance, &update.budget, PartialEq::eq);
     set(&mut changed, "paused", &mut agent.paused, &update.paused, PartialEq::eq);
     if let Some(field) = changed.first() {
         caller.require_operator(&format!("change an agent's `{field}`"))?;
@@ -72,6 +76,9 @@ pub fn register(step: &mut Step<'_>, caller: &Caller, name: &Name, update: &Upda
     set(&mut changed, "repository", &mut profile.repository, &update.repository, PartialEq::eq);
     set(&mut changed, "tools", &mut profile.tools, &update.tools, PartialEq::eq);
 
+    if changed.contains(&"budget") {
+        agent.set_budget(step, allowance)?;
+    }
     // Resuming is how the operator says that whatever made the agent defer is over.
     if update.paused == Some(false) && caller.is_operator() && agent.pace.lift_hold() {
         changed.push("held_back_until");
@@ -127,6 +134,7 @@ fn new_agent(name: &Name, now: Time) -> Agent {
         may_call: None,
         max_concurrent: None,
         rate: None,
+        budget: None,
         paused: false,
         pace: Pace::default(),
         online: false,

@@ -7,13 +7,15 @@ mod settle;
 mod start;
 
 use serde::{Deserialize, Serialize};
-pub(crate) use settle::{branch_changed, close};
-pub(crate) use start::{check_files, lay_out};
+pub(crate) use settle::{branch_changed, close, fall_back, save_or_close};
+pub(crate) use start::{Layout, Leg, check_files, lay_out};
 
+use crate::plan::StepStates;
+use crate::task::TaskError;
 use crate::{Name, TaskId, is_default};
 
 /// How a fan-out's branches stand.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     pub branches: u32,
     /// As the caller gave it.
@@ -37,10 +39,16 @@ pub struct Tally {
     /// Whether a reply to the fan-out has had a key.
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_reply_keys: bool,
+    /// Set on a plan.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub steps: Option<StepStates>,
+    /// Set once a budget has kept some of its work from starting.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shortage: Option<Box<TaskError>>,
 }
 
 /// The branch that a task works for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct BranchSlot {
     pub index: u32,
     pub name: String,
@@ -48,6 +56,14 @@ pub struct BranchSlot {
     pub is_fallback: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_fallback: bool,
+    /// Whether other steps of its plan wait for it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_next: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_approval: bool,
+    /// Whether its task is a copy of one that had succeeded before its plan was retried.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_kept: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +76,9 @@ pub enum Status {
 impl Tally {
     /// The status if the fan-out ended now.
     pub fn status(&self) -> Status {
+        if let Some(steps) = &self.steps {
+            return if self.shortage.is_some() { Status::Failed } else { steps.status() };
+        }
         match self.quorum {
             _ if self.succeeded >= self.quorum.unwrap_or(self.branches) => Status::Complete,
             None if self.succeeded > 0 => Status::Partial,
@@ -69,6 +88,9 @@ impl Tally {
 
     /// Whether the branches that are left can no longer change the status.
     fn is_decided(&self) -> bool {
+        if let Some(steps) = &self.steps {
+            return steps.have_all_ended();
+        }
         let out_of_reach = self.quorum.is_some_and(|quorum| self.branches - self.lost < quorum);
         self.status() == Status::Complete || out_of_reach || self.succeeded + self.lost == self.branches
     }

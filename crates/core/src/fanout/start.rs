@@ -1,19 +1,25 @@
 //! Deciding a fan-out's branches, and starting them.
 
+use serde::{Deserialize, Serialize};
+
 use super::{BranchSlot, Tally};
 use crate::name::listed;
+use crate::plan::{Graph, StepStates};
 use crate::policy::{BRANCHES, COPIED_BYTES, FILE_SHARES};
-use crate::task::{Branch, Origin, Parent, Plan, Request, Resolver, Route, Target, Task, create, describe, draft};
-use crate::{Capability, Code, Json, Name, Result, Step, Team};
+use crate::task::{Branch, Origin, Parent, Request, Resolver, Route, Routing, Target, Task, create, describe, draft};
+use crate::{Capability, Code, Error, Json, Name, Result, Step, Team};
 
 /// The branches of a fan-out that is not stored yet. Every target in it, fallbacks included, has been checked.
 pub(crate) struct Layout {
-    legs: Vec<Leg>,
+    pub legs: Vec<Leg>,
+    /// Empty unless it is a plan.
+    pub graph: Graph,
     tally: Tally,
 }
 
 /// One task of one branch.
-pub(super) struct Leg {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Leg {
     pub slot: BranchSlot,
     pub request: Request,
     pub route: Route,
@@ -23,16 +29,21 @@ pub(super) struct Leg {
 
 pub(crate) fn lay_out(step: &mut Step<'_>, resolver: &mut Resolver, request: &Request) -> Result<Layout> {
     let (found, skipped);
-    let (branches, quorum) = match &request.plan {
-        Plan::Branches { branches, quorum } => {
+    let (mut graph, is_plan) = (Graph::default(), matches!(request.routing, Routing::Steps(_)));
+    let (branches, quorum) = match &request.routing {
+        Routing::Branches { branches, quorum } => {
             skipped = Vec::new();
             (branches, *quorum)
         }
-        Plan::Each { can, team, quorum } => {
+        Routing::Steps(steps) => {
+            (graph, skipped) = (Graph::of(steps)?, Vec::new());
+            (steps, None)
+        }
+        Routing::Each { can, team, quorum } => {
             (found, skipped) = online_branches(step, resolver, can, team.as_ref(), request.tool.as_deref())?;
             (&found, *quorum)
         }
-        Plan::One(_) => return Code::Invalid.because("a fan-out needs `can` or `branches`").into(),
+        Routing::One(_) => return Code::Invalid.because("a fan-out needs `can` or `branches`").into(),
     };
     let count = branches.len();
     if count > BRANCHES {
@@ -47,19 +58,15 @@ pub(crate) fn lay_out(step: &mut Step<'_>, resolver: &mut Resolver, request: &Re
     }
     check_files(branches, request)?;
     check_copies(branches, request)?;
-    let legs = (0..).zip(branches).map(|(index, branch)| first_leg(step, resolver, request, index, branch));
+    let legs = (0..).zip(branches).map(|(index, branch)| match first_leg(step, resolver, request, index, branch) {
+        Err(Error::Refused(refusal)) if is_plan => refusal.at(&format!("steps[{index}]")).into(),
+        leg => leg,
+    });
+    let steps = is_plan.then(|| StepStates::new(count));
     Ok(Layout {
         legs: legs.collect::<Result<_>>()?,
-        tally: Tally {
-            branches: count as u32,
-            quorum,
-            succeeded: 0,
-            lost: 0,
-            asking: Vec::new(),
-            asking_permission: Vec::new(),
-            skipped,
-            has_reply_keys: false,
-        },
+        graph,
+        tally: Tally { branches: count as u32, quorum, skipped, steps, ..Tally::default() },
     })
 }
 
@@ -136,7 +143,7 @@ fn first_leg(
     index: u32,
     branch: &Branch,
 ) -> Result<Leg> {
-    let tool = branch.tool.clone().or_else(|| fanout.tool.clone());
+    let tool = branch.tool.clone().or_else(|| fanout.tool.clone()).filter(|_| !branch.approval);
     let allow_unmatched = branch.allow_unmatched || fanout.allow_unmatched;
     let resources = if branch.resources.is_empty() { &fanout.resources } else { &branch.resources };
     let call = tool.as_deref().map(|tool| (tool, branch.unfit.as_slice()));
@@ -153,15 +160,25 @@ fn first_leg(
         fallback.input = fallback.input.or_else(|| branch.input.clone());
         fallbacks.push((fallback, route));
     }
-    let slot = BranchSlot { index, name: branch.name.clone(), is_fallback: false, has_fallback: !fallbacks.is_empty() };
+    let slot = BranchSlot {
+        index,
+        name: branch.name.clone(),
+        has_fallback: !fallbacks.is_empty(),
+        is_approval: branch.approval,
+        ..BranchSlot::default()
+    };
     let request = Request {
         return_to: None,
-        plan: Plan::One(branch.target.clone()),
+        routing: Routing::One(branch.target.clone()),
         tool,
         unfit: branch.unfit.clone(),
         files: branch.files.as_ref().unwrap_or(&fanout.files).clone(),
         checkout: fanout.checkout.clone(),
         parent_worktree: fanout.parent_worktree,
+        earlier_changes: Vec::new(),
+        schedule: None,
+        not_before: fanout.not_before,
+        budget: None,
         thread: None,
         labels: branch.labels.clone(),
         metadata: branch.metadata.as_ref().or(fanout.metadata.as_ref()).cloned(),
@@ -194,21 +211,23 @@ impl Layout {
     }
 
     pub fn start(self, step: &mut Step<'_>, fanout: &Task, input: &Json) -> Result<()> {
-        self.legs.into_iter().try_for_each(|leg| leg.start(step, fanout, input.bytes()))
+        self.legs.into_iter().try_for_each(|leg| leg.start(step, fanout, input.bytes()).map(drop))
     }
 }
 
 impl Leg {
     /// A branch may use all of the fan-out's time: putting the answers together takes none.
     /// `shared_bytes` is the size of the fan-out's input, or more.
-    pub fn start(self, step: &mut Step<'_>, fanout: &Task, shared_bytes: u64) -> Result<()> {
+    pub fn start(self, step: &mut Step<'_>, fanout: &Task, shared_bytes: u64) -> Result<Task> {
         let level = fanout.parent.map_or(0, |parent| parent.level);
         let origin = Origin {
             parent: Some(Parent { id: fanout.id, attempt: 0, root: fanout.root(), level }),
             latest: fanout.deadline_at,
             ..Origin::below(fanout, &fanout.from)
         };
-        let own_name = self.own_name();
+        // A step's worktree starts from the steps before it, and so cannot go on from an earlier plan's.
+        let own_name =
+            if fanout.is_plan() { Some(format!("{} {}", fanout.id, self.slot.index)) } else { self.own_name() };
         let mut task = Task {
             branch: Some(self.slot),
             rejoined_by: fanout.rejoined_by.clone(),
@@ -217,15 +236,16 @@ impl Leg {
             ..draft(step, origin, &self.request, Some(self.route))?
         };
         own_name.into_iter().for_each(|name| task.move_to_side_session(&name));
-        create(step, &mut task, &self.request, self.input)
+        task.files.extend(self.request.earlier_changes.iter().filter_map(|earlier| earlier.patch));
+        create(step, &mut task, &self.request, self.input).map(|()| task)
     }
 
     /// The branch's name, unless that only repeats its target.
     fn own_name(&self) -> Option<String> {
-        let of_target = match &self.request.plan {
-            Plan::One(Target::To(name)) => name.to_string(),
-            Plan::One(Target::Can { all, .. }) => all.iter().map(Capability::as_str).collect::<Vec<_>>().join("+"),
-            Plan::Each { .. } | Plan::Branches { .. } => String::new(),
+        let of_target = match &self.request.routing {
+            Routing::One(Target::To(name)) => name.to_string(),
+            Routing::One(Target::Can { all, .. }) => all.iter().map(Capability::as_str).collect::<Vec<_>>().join("+"),
+            Routing::Each { .. } | Routing::Branches { .. } | Routing::Steps(_) => String::new(),
         };
         Some(self.slot.name.clone()).filter(|name| !name.eq_ignore_ascii_case(&of_target))
     }

@@ -1,7 +1,7 @@
 //! Mail that is about tasks: an assignment makes one, and its recipient's reports move it on.
 
 use super::{Assignment, Deadline, Draft, Intent, Message, Reference, Word};
-use crate::task::{self, Plan, Progress, ProgressReport, Report, Request, State, Submission, Target, Task};
+use crate::task::{self, Progress, ProgressReport, Report, Request, Routing, State, Submission, Target, Task};
 use crate::{Caller, Code, Error, Json, Name, Result, Span, Step};
 
 /// Makes the task, unless the same assignment is still open. Returns whether it did.
@@ -49,7 +49,7 @@ pub(super) fn assign(
         // An agent in a conversation can work on a part of what it holds.
         reentrant: true,
         notify: true,
-        ..Request::new(Plan::One(Target::To(to)))
+        ..Request::new(Routing::One(Target::To(to)))
     };
     // A key of its own keeps it from being taken for a repeat of an earlier child.
     let key = (parent.is_some() || caller.is_at_work()).then(|| message.id.to_string());

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Extent, Outcome, Route, State, Task, TaskError, end};
+use crate::budget::Spent;
 use crate::chat_inbox::NoticeKind;
 use crate::lease::{self, Ending, Grant};
 use crate::policy::LONGEST_BACKOFF;
@@ -48,6 +49,12 @@ pub struct Attempt {
     pub error: Option<TaskError>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub usage: Option<Json>,
+    /// The tokens and the cost in `usage`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub spent: Spent,
+    /// Whether it goes on after a question, and so is no run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub goes_on: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -261,6 +268,10 @@ pub(super) fn fail_attempt(
     if !error.retryable || task.failures > task.max_retries {
         task.dead = error.retryable;
         return end(step, task, Outcome::Failed(error));
+    }
+    if let Some(mut shortage) = task.shortage(step, true)? {
+        shortage.message += &format!("; the last attempt failed with {}: {}", error.code, error.message);
+        return end(step, task, Outcome::Failed(shortage));
     }
     let backoff = step.policy.retry_backoff.doubled(task.failures - 1, LONGEST_BACKOFF);
     let wait = error.retry_after.unwrap_or_else(|| backoff.times(1.0 + 0.2 * step.fraction()));

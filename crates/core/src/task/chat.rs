@@ -72,14 +72,19 @@ pub fn take_one(step: &mut Step<'_>, caller: &Caller, mut task: Task, needs_room
         (State::Completed, _) => "its result is already in".into(),
         (State::InputRequired, _) => "it waits for its caller's reply".into(),
         _ if task.is_overdue(step.now.wall) => "its deadline has passed".into(),
+        _ if task.is_early() => "its caller wants it to start later".into(),
         _ if caller.is_at_work() => "you were started for one task, and can take no other".into(),
         _ if !is_for(step, &task, &agent)? => format!("it is not for {}", agent.name),
-        _ if needs_room && agent.room(step.now.wall, step.tx.load(&agent.name)?).tasks == 0 => {
+        _ if let Some(error) = task.shortage(step, task.needs_run())? => error.message,
+        _ if agent.over_budget_until(step.now.wall, task.needs_run()).is_some() => {
+            format!("{} has used up its budget", agent.name)
+        }
+        _ if needs_room && agent.room_to_go_on(step.now.wall, step.tx.load(&agent.name)?).tasks == 0 => {
             format!("{} is paused or at its limit, and can take no task now", agent.name)
         }
         _ => {
             task.not_before = None;
-            let Ok(task) = begin_attempt(step, task, &agent, &Claim::chat(1))? else {
+            let Ok(task) = begin_attempt(step, task, &mut agent, &Claim::chat(1))? else {
                 let refusal = Code::WrongState.because("the resources that the task needs are not free");
                 return refusal.suggest("try again later").into();
             };

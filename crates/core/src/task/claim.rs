@@ -3,8 +3,11 @@
 use serde_json::json;
 
 use super::queues::Queues;
-use super::{Attempt, AttemptOutcome, Part, Role, Route, Slot, State, Task, TaskView, chat, expire, load};
+use super::{
+    Attempt, AttemptOutcome, Outcome, Part, Role, Route, Slot, State, Task, TaskView, chat, end, expire, load,
+};
 use crate::agent::Agent;
+use crate::budget::Spent;
 use crate::chat_inbox::NoticeKind;
 use crate::policy::{KEPT_ATTEMPTS, REPLY_BYTES};
 use crate::{Caller, Result, Span, Step, Time, bridge, lease};
@@ -71,12 +74,12 @@ pub fn take_within(
         return Ok(Taken { left: Some(queues.into_left()), ..Taken::default() });
     }
     let held = if agent.counts_load() { step.tx.load(&agent.name)? } else { 0 };
-    let room = agent.room(step.now.wall, held);
+    let room = agent.room_to_go_on(step.now.wall, held);
     let wanted = claim.max.min(room.tasks) as usize;
 
     // One more than is wanted shows whether any are left.
     queues.look(step, wanted + 1)?;
-    let pace_before = agent.pace.clone();
+    let (before, mut held_until) = ((agent.pace.clone(), agent.budget), None);
     let (mut tasks, mut bytes, mut needs_bytes) = (Vec::new(), 0, None);
     while tasks.len() < wanted
         && bytes < REPLY_BYTES
@@ -87,6 +90,18 @@ pub fn take_within(
         let needed = bytes + task.bytes() + task.part_bytes();
         if task.is_overdue(step.now.wall) {
             expire::settle(step, task)?;
+        } else if let Some(until) = agent.over_budget_until(step.now.wall, task.needs_run()) {
+            held_until = Some(until);
+            queues.close(index);
+        } else if !task.payers.is_empty() && !step.tx.try_lock_tasks(&task.payers)? {
+            // Whoever has them may be waiting for this agent's lock.
+            queues.contended = true;
+            queues.close(index);
+        } else if task.is_ready()
+            && let Some(error) = task.shortage(step, task.needs_run())?
+        {
+            end(step, task, Outcome::Failed(error))?;
+            queues.pass_over(step, index)?;
         } else if !has_room(needed) {
             queues.put_back((id, index));
             needs_bytes = tasks.is_empty().then_some(needed);
@@ -94,7 +109,7 @@ pub fn take_within(
         } else if task.is_ready() && claim.sessions && task.wait_for_turn(step, &agent)? {
             queues.pass_over(step, index)?;
         } else if task.is_ready() {
-            match begin_attempt(step, task, &agent, claim)? {
+            match begin_attempt(step, task, &mut agent, claim)? {
                 Ok(task) => {
                     let view = TaskView::of(step.tx, task)?;
                     bytes += view.bytes;
@@ -108,7 +123,7 @@ pub fn take_within(
         }
     }
     agent.count_starts(step.now.wall, tasks.len() as u32);
-    if agent.pace != pace_before {
+    if agent.pace != before.0 || agent.budget != before.1 {
         step.tx.save_agent(&agent)?;
     }
 
@@ -121,7 +136,7 @@ pub fn take_within(
     };
     // A task keeps its place in line for as long as some worker goes on asking for it.
     let renew_at = (queues.shortages > 0).then(|| step.now.wall + step.policy.claim.times(1.0 / 3.0));
-    let room_at = room_at.into_iter().chain(renew_at).min();
+    let room_at = room_at.into_iter().chain(renew_at).chain(held_until).min();
     Ok(Taken { tasks, left: Some(queues.into_left()), room_at, needs_bytes })
 }
 
@@ -152,16 +167,22 @@ fn repeat(step: &mut Step<'_>, agent: &Agent, claim: &Claim, has_room: &dyn Fn(u
 }
 
 /// If the resources that the task needs are not free, it has written nothing and gives the task back as an error.
+/// The caller has made sure that the budgets allow the attempt, and saves the agent.
 pub(super) fn begin_attempt(
     step: &mut Step<'_>,
     mut task: Task,
-    agent: &Agent,
+    agent: &mut Agent,
     claim: &Claim,
 ) -> Result<std::result::Result<Task, Box<Task>>> {
     let needs = task.needs();
     let lease = if needs.is_empty() { None } else { lease::take_for_claim(step, &agent.name, &task, &needs)? };
     if lease.is_none() && !needs.is_empty() {
         return Ok(Err(Box::new(task)));
+    }
+    let is_run = task.needs_run();
+    if is_run {
+        task.charge(step, &agent.name, Spent::RUN, step.now.wall)?;
+        agent.spend(step, Spent::RUN)?;
     }
     let is_newcomer = task.join(&Caller::of(agent), Role::Worker);
     let number = task.attempt_number().saturating_add(1 + std::mem::take(&mut task.attempt_gap));
@@ -197,6 +218,8 @@ pub(super) fn begin_attempt(
         outcome: None,
         error: None,
         usage: None,
+        spent: Spent::default(),
+        goes_on: !is_run,
     });
     (task.state, task.progress, task.agent) = (State::Working, None, Some(agent.name.clone()));
     task.set_aside = false;

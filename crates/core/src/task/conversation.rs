@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::queues::is_open_to;
 use super::tool::ToolNames;
-use super::{Key, KeyEntry, Plan, Route, Target, Task, TaskView};
+use super::{Key, KeyEntry, Route, Routing, Target, Task, TaskView};
 use crate::agent::Agent;
 use crate::policy::{MISSED_TURNS, RESERVATION};
 use crate::tx::Reads;
@@ -80,8 +80,8 @@ impl Task {
             let id = place.and_then(|place| place.after).filter(|id| Some(*id) != turn.previous);
             let Some(earlier) = id.map(|id| reads.task(id)).transpose()?.flatten() else { break };
             place = earlier.place;
-            let plan = earlier.request(reads)?.0.plan;
-            if matches!(&plan, Plan::One(Target::Can { all, team }) if agent.matches(all, team.as_ref())) {
+            let routing = earlier.request(reads)?.0.routing;
+            if matches!(&routing, Routing::One(Target::Can { all, team }) if agent.matches(all, team.as_ref())) {
                 missed.insert(0, shorten(TaskView::of(reads, earlier)?));
             }
         }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Extent, Parent, Part, Plan, Priority, Request, Route, Slot, State, Target, Task, Trace};
+use super::{Extent, Parent, Part, Priority, Request, Route, Routing, Slot, State, Target, Task, Trace};
 use crate::{Json, Name, Result, Step, TaskId, Time, Wake};
 
 /// What a new task takes from its caller and its parent.
@@ -22,6 +22,7 @@ pub(crate) struct Origin {
     pub unattended: bool,
     pub priority: Priority,
     pub trace: Option<Trace>,
+    pub payers: Vec<TaskId>,
 }
 
 impl Origin {
@@ -36,10 +37,11 @@ impl Origin {
             unattended: false,
             priority: Priority::default(),
             trace: None,
+            payers: Vec::new(),
         }
     }
 
-    /// With the thread, priority and trace of `parent`.
+    /// With the thread, priority, trace and budgets of `parent`.
     pub fn below(parent: &Task, from: &Name) -> Self {
         let chooser = (parent.thread_owner().clone(), parent.thread_chooser);
         let thread = parent.thread.clone().map(|thread| (thread, chooser));
@@ -50,6 +52,7 @@ impl Origin {
             side_session: parent.side_session.clone(),
             priority: parent.priority,
             trace,
+            payers: parent.budgets(),
             ..Self::root(from)
         }
     }
@@ -58,9 +61,9 @@ impl Origin {
 /// A task that is not stored yet. With no route it is a fan-out.
 pub(crate) fn draft(step: &mut Step<'_>, origin: Origin, request: &Request, route: Option<Route>) -> Result<Task> {
     let now = step.now.wall;
-    let agent = match &request.plan {
+    let agent = match &request.routing {
         // The agent's own spelling, if it is registered.
-        Plan::One(Target::To(name)) => Some(step.tx.agent(name)?.map_or_else(|| name.clone(), |agent| agent.name)),
+        Routing::One(Target::To(name)) => Some(step.tx.agent(name)?.map_or_else(|| name.clone(), |agent| agent.name)),
         _ => None,
     };
     let inherited = origin.thread.filter(|(thread, _)| request.thread.as_ref().is_none_or(|given| given == thread));
@@ -68,8 +71,10 @@ pub(crate) fn draft(step: &mut Step<'_>, origin: Origin, request: &Request, rout
     let (inherited, chooser) = inherited.unzip();
     let (owner, chooser) = chooser.unwrap_or_else(|| (origin.from.clone(), origin.from_id));
     let thread = request.thread.clone().or(inherited);
+    let (id, later) = (TaskId(step.id()), request.not_before.filter(|time| *time > now));
+    let waits_until = later.filter(|_| route.is_some());
     let mut task = Task {
-        id: TaskId(step.id()),
+        id,
         state: if route.is_some() { State::Queued } else { State::Working },
         name: request.name.clone(),
         thread_chosen_by: Some(owner).filter(|owner| *owner != origin.from),
@@ -105,6 +110,11 @@ pub(crate) fn draft(step: &mut Step<'_>, origin: Origin, request: &Request, rout
         descendants: 0,
         tally: None,
         branch: None,
+        budget: None,
+        payers: origin.payers,
+        spent: Default::default(),
+        schedule: request.schedule.clone(),
+        place_in_line: waits_until.map(|time| id_at(id, time)),
         attempt_timeout: request.attempt_timeout.unwrap_or(step.policy.attempt_timeout),
         max_retries: request.max_retries.unwrap_or(step.policy.max_retries),
         failures: 0,
@@ -123,8 +133,8 @@ pub(crate) fn draft(step: &mut Step<'_>, origin: Origin, request: &Request, rout
         retry_of: None,
         retried_by: None,
         created_at: now,
-        not_before: None,
-        deadline_at: request.deadline.map(|span| now + span).into_iter().chain(origin.latest).min(),
+        not_before: waits_until,
+        deadline_at: request.deadline.map(|span| later.unwrap_or(now) + span).into_iter().chain(origin.latest).min(),
         finished_at: None,
     };
     // An ancestor may hold the session that it would have, and wait for it.
@@ -132,6 +142,13 @@ pub(crate) fn draft(step: &mut Step<'_>, origin: Origin, request: &Request, rout
         task.move_to_side_session(&format!("level {}", parent.level));
     }
     Ok(task)
+}
+
+/// The id that the task would have if it were submitted at `time`.
+fn id_at(id: TaskId, time: Time) -> Uuid {
+    let mut bytes = id.0.into_bytes();
+    bytes[..6].copy_from_slice(&time.0.to_be_bytes()[2..]);
+    Uuid::from_bytes(bytes)
 }
 
 /// Stores a draft and announces it. A branch with no input shares its fan-out's, so a thousand need only one copy.
@@ -174,7 +191,7 @@ impl Task {
     }
 
     /// Lets its parties read its files. It is called whenever either grows.
-    pub(super) fn share_files(&self, step: &mut Step<'_>) -> Result<()> {
+    pub(crate) fn share_files(&self, step: &mut Step<'_>) -> Result<()> {
         let patch = self.worktree.as_ref().and_then(|worktree| worktree.patch);
         let files: Vec<_> = self.files.iter().copied().chain(patch).collect();
         if !files.is_empty() {

@@ -7,13 +7,13 @@ use errandry_codes as code;
 use serde_json::Value;
 
 use super::{
-    Attempt, Chunk, Exchange, Key, Origin, Outcome, Parent, Part, Plan, Request, Slot, State, Task, TaskError, draft,
-    end, load,
+    Attempt, Chunk, Exchange, Key, Origin, Outcome, Parent, Part, Request, Routing, Slot, State, Task, TaskError,
+    draft, end, load,
 };
 use crate::event::Event;
 use crate::fanout::BranchSlot;
 use crate::policy::TREE_TASKS;
-use crate::{Code, Json, Name, Result, Step, TaskId, Time};
+use crate::{Code, Json, Name, Result, Step, TaskId, Time, plan};
 
 /// What other rows say of a task whose own is lost.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +32,7 @@ impl Slot {
             Self::Attempt(_) => serde_json::from_str::<Attempt>(record).is_ok(),
             Self::Exchange(_) => serde_json::from_str::<Exchange>(record).is_ok(),
             Self::Artifact(_) => serde_json::from_str::<Chunk>(record).is_ok(),
+            Self::StepLinks(_) | Self::StepWork(_) | Self::StepEnd(_) => plan::can_hold(self, record),
         }
     }
 }
@@ -83,7 +84,8 @@ pub fn make_whole(step: &mut Step<'_>, ids: &[TaskId]) -> Result<Vec<TaskId>> {
             step.tx.save_task(&task)?;
         }
         let has_history = has_parts(step, &task, (0..task.history.count).map(Slot::Exchange))?;
-        if stand_in_for_request(step, &task, &mut has_input)? || !has_history || !has_result(step, &task)? {
+        let is_whole = has_history && plan::is_whole(step, &task)?;
+        if stand_in_for_request(step, &task, &mut has_input)? || !is_whole || !has_result(step, &task)? {
             damaged.push(*id);
         }
     }
@@ -128,11 +130,11 @@ pub(super) fn refuse_stand_in(task: &Task, request: &Request) -> Result<()> {
 
 /// It has no branch, which no caller's request can have.
 fn stand_in() -> Request {
-    Request::new(Plan::Branches { branches: Vec::new(), quorum: None })
+    Request::new(Routing::Branches { branches: Vec::new(), quorum: None })
 }
 
 fn is_stand_in(request: &Request) -> bool {
-    request.plan == stand_in().plan
+    request.routing == stand_in().routing
 }
 
 /// Returns whether the task needed one. `has_input` remembers that of each fan-out, whose branches may share it.
@@ -178,9 +180,11 @@ fn has_parts(step: &mut Step<'_>, task: &Task, slots: impl Iterator<Item = Slot>
 fn slot(step: &mut Step<'_>, fanout: &Task, name: &str) -> Result<BranchSlot> {
     let taken: Vec<_> =
         step.tx.children(fanout.id, None, TREE_TASKS as usize)?.into_iter().filter_map(|task| task.branch).collect();
-    let same = taken.iter().find(|slot| slot.name == name).map(|slot| slot.index);
+    let request: Option<Request> = step.tx.part(fanout.id, Slot::Request)?.map(|part| part.decode()).transpose()?;
+    let listed = request.and_then(|request| request.routing.branches().iter().position(|branch| branch.name == name));
+    let same = taken.iter().find(|slot| slot.name == name).map(|slot| slot.index).or(listed.map(|index| index as u32));
     let index = same.or_else(|| (0..).find(|index| taken.iter().all(|slot| slot.index != *index))).unwrap_or(0);
-    Ok(BranchSlot { index, name: name.into(), is_fallback: false, has_fallback: false })
+    Ok(BranchSlot { index, name: name.into(), ..BranchSlot::default() })
 }
 
 fn created_at(id: TaskId) -> Option<Time> {

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::children::stop_children;
 use super::{AttemptOutcome, State, Task, TaskError};
 use crate::lease::{self, LeaseFilter};
-use crate::{Result, Step, fanout};
+use crate::{Result, Step, fanout, schedule};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Outcome {
@@ -16,7 +16,14 @@ pub(crate) enum Outcome {
 }
 
 /// Gives an unfinished task its outcome, stops its worker and its children, ends its leases, and tells its fan-out.
-pub(crate) fn end(step: &mut Step<'_>, mut task: Task, outcome: Outcome) -> Result<Task> {
+pub(crate) fn end(step: &mut Step<'_>, task: Task, outcome: Outcome) -> Result<Task> {
+    let task = end_alone(step, task, outcome)?;
+    fanout::branch_changed(step, &task)?;
+    Ok(task)
+}
+
+/// The same for a step whose plan is ending it, and so needs no telling.
+pub(crate) fn end_alone(step: &mut Step<'_>, mut task: Task, outcome: Outcome) -> Result<Task> {
     debug_assert!(!task.state.is_final(), "task {} already has an outcome", task.id);
     let (state, kind, error) = match outcome {
         Outcome::Completed => (State::Completed, "task.completed", None),
@@ -52,7 +59,12 @@ pub(crate) fn end(step: &mut Step<'_>, mut task: Task, outcome: Outcome) -> Resu
     step.task_event(kind, &task, data)?;
     task.tell_of_end(step)?;
     task.announce_settled(step)?;
-    fanout::branch_changed(step, &task)?;
+    if task.tally.is_none() {
+        let totals = step.totals_of(step.now.wall, task.agent.as_ref(), &task.from);
+        totals.tasks += 1;
+        totals.failed += i64::from(state == State::Failed);
+    }
+    schedule::run_ended(step, &task)?;
     Ok(task)
 }
 
@@ -64,6 +76,7 @@ impl Task {
         let moment = match (self.state, last_error) {
             (State::Working, _) => format!("while {agent} was working on it"),
             (State::InputRequired, _) if self.asks_permission => "while it waited for the operator's permission".into(),
+            (State::Queued, _) if self.is_early() => "before its time to start".into(),
             (State::Queued, _) if self.waits_for.is_some() => format!("while {agent} was busy with an earlier turn"),
             (State::InputRequired, _) => "while it waited for a reply".into(),
             (_, Some(error)) => format!("while it waited to be tried again after {}: {}", error.code, error.message),

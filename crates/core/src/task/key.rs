@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Plan, Request, Role, Route, State, Submission, Target, Task, all_children, lineage, load};
+use super::{Request, Role, Route, Routing, State, Submission, Target, Task, all_children, lineage, load};
 use crate::file::{Contents, contents};
 use crate::tx::Reads;
 use crate::{Caller, Code, Json, Result, Step, StoreError, TaskId, is_default};
@@ -162,16 +162,21 @@ impl<'a> Identity<'a> {
             Target::To(name) => Route::to(name).key(),
             Target::Can { all, team } => Route::can(all, team.as_ref(), None, &[]).key(),
         };
-        let plan = match &request.plan {
-            Plan::One(target) => route(target),
-            Plan::Each { can, team, quorum } => {
+        let routing = match &request.routing {
+            Routing::One(target) => route(target),
+            Routing::Each { can, team, quorum } => {
                 format!("each {} {quorum:?}", Route::can(can, team.as_ref(), None, &[]).key())
             }
-            Plan::Branches { quorum, .. } => format!("branches {quorum:?}"),
+            Routing::Branches { quorum, .. } => format!("branches {quorum:?}"),
+            Routing::Steps(steps) => {
+                let links = steps.iter().map(|step| (&step.after, step.when, step.approval));
+                format!("steps {}", serde_json::to_string(&Vec::from_iter(links)).map_err(StoreError::from)?)
+            }
         };
         let files = vec![Some(contents(reads, &request.files)?)];
-        let mut identity = Self { targets: vec![plan], tools: vec![&request.tool], inputs: vec![Some(input)], files };
-        for branch in request.plan.branches() {
+        let mut identity =
+            Self { targets: vec![routing], tools: vec![&request.tool], inputs: vec![Some(input)], files };
+        for branch in request.routing.branches() {
             identity.targets.push(format!("branch {} {}", branch.name, route(&branch.target)));
             identity.tools.push(&branch.tool);
             identity.inputs.push(branch.input.as_ref());

@@ -38,6 +38,16 @@ pub(super) fn own_task(step: &mut Step<'_>, caller: &Caller) -> Result<Option<Ta
     }
 }
 
+/// The budgets of the task that the caller's credential is bound to, whether or not its attempt is over.
+pub(super) fn own_budgets(step: &mut Step<'_>, caller: &Caller) -> Result<Vec<TaskId>> {
+    let own = match &caller.2 {
+        Acting::Directly | Acting::AsModel => None,
+        Acting::InAttempt(id, _) => step.tx.task(*id)?,
+        Acting::InSession(id) => session::latest_turn(step, caller, id)?,
+    };
+    Ok(own.filter(|own| caller.is_party_to(own)).map(|own| own.budgets()).unwrap_or_default())
+}
+
 /// The parent that a caller names, if it may have children now.
 fn named_parent(step: &mut Step<'_>, caller: &Caller, id: TaskId, attempt: Option<u32>) -> Result<Task> {
     let parent = caller.task(step.tx, id)?;

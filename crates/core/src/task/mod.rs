@@ -1,5 +1,6 @@
 //! Tasks: one file for each thing that can happen to one.
 
+mod approval;
 mod artifact;
 mod attempt;
 mod cancel;
@@ -37,7 +38,7 @@ mod worktree;
 pub use artifact::{Artifact, Chunk};
 pub use attempt::{Attempt, AttemptOutcome, Revocation};
 pub(crate) use cancel::abandon;
-pub use cancel::cancel;
+pub use cancel::{Cancellation, cancel, cancel_all};
 pub use chat::take_one;
 pub(crate) use chat::{each_held_in_chat, held_in_chat};
 pub(crate) use children::all_children;
@@ -45,7 +46,7 @@ pub use claim::{Claim, Taken, take, take_within};
 pub use conversation::{Place, Reservation};
 pub(crate) use create::{Origin, create, draft};
 pub use damage::{Remains, end_damaged, make_whole, replace_lost};
-pub(crate) use end::{Outcome, end};
+pub(crate) use end::{Outcome, end, end_alone};
 pub(crate) use expire::lose;
 pub use expire::{due, expire, expire_one};
 pub use key::{Key, KeyEntry};
@@ -53,21 +54,21 @@ pub(crate) use lineage::is_superseded;
 pub use log::{LogEntry, LogExtent, NewLogEntry};
 pub use naming::find;
 pub(crate) use naming::find_named;
-pub(crate) use part::load;
 pub use part::{Part, Slot};
+pub(crate) use part::{load, missing};
 pub use party::{Joined, Role};
 pub use progress::{Notes, Progress, ProgressReport, StepName, add_late_notes, progress, renew};
 pub(crate) use queues::count_ready;
 pub(crate) use reply::reply_scope;
 pub use reply::{Exchange, Reply, reply};
 pub use report::{Report, Verdict, report};
-pub use request::{Branch, Fallback, Plan, Request, Submission, Target};
-pub use retry::retry;
+pub use request::{Branch, Fallback, Request, Routing, Submission, Target};
+pub use retry::{Raise, retry};
 pub use route::{Backlog, Priority, Queue, Route, WantedTool};
 use serde::{Deserialize, Serialize};
 pub use session::Turn;
 pub use stream::{Bookmark, Happening};
-pub use submit::submit;
+pub use submit::{check, submit};
 pub use summary::{Summary, summarize_list, summarize_recent, summarize_tree};
 pub(crate) use target::{Resolver, describe};
 pub use tool::callees;
@@ -76,6 +77,7 @@ use uuid::Uuid;
 pub use view::{BranchView, TaskCounts, TaskFilter, TaskView, index, list};
 pub use worktree::{Changes, Checkout, StartedFrom, Worktree, report_worktree};
 
+use crate::budget::{Budget, Spent};
 use crate::fanout::{BranchSlot, Tally};
 use crate::lease::Amounts;
 use crate::{Code, FileId, Json, Name, Refusal, Served, Span, TaskId, Time, is_default};
@@ -203,6 +205,21 @@ pub struct Task {
     #[serde(default, skip_serializing_if = "is_default")]
     pub branch: Option<BranchSlot>,
 
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub budget: Option<Box<Budget>>,
+    /// The other tasks whose budgets cover it, the outermost first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub payers: Vec<TaskId>,
+    /// By its own attempts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub spent: Spent,
+    /// The schedule that has started it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub schedule: Option<Name>,
+    /// Set if it was to start later than it was submitted: an id for that time, which stands for its own in its queue.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub place_in_line: Option<Uuid>,
+
     pub attempt_timeout: Span,
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_retries: u32,
@@ -251,7 +268,7 @@ pub struct Task {
     pub retried_by: Option<TaskId>,
 
     pub created_at: Time,
-    /// While it backs off, when it becomes ready.
+    /// While it backs off or waits for its start, when it becomes ready.
     #[serde(default, skip_serializing_if = "is_default")]
     pub not_before: Option<Time>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -370,6 +387,24 @@ impl Task {
 
     pub fn is_ready(&self) -> bool {
         self.state == State::Queued && self.not_before.is_none() && self.waits_for.is_none()
+    }
+
+    /// Whether it waits for the time at which its caller wants it to start.
+    pub fn is_early(&self) -> bool {
+        self.not_before.is_some() && self.attempt.is_none()
+    }
+
+    /// Whether its next attempt is a run, and does not go on after a question.
+    pub(crate) fn needs_run(&self) -> bool {
+        !self.attempt.as_ref().is_some_and(|latest| match latest.outcome {
+            Some(AttemptOutcome::Asked) => true,
+            Some(AttemptOutcome::Deferred) => latest.goes_on,
+            _ => false,
+        })
+    }
+
+    pub fn is_plan(&self) -> bool {
+        self.tally.as_ref().is_some_and(|tally| tally.steps.is_some())
     }
 
     pub fn awaits_permission(&self) -> bool {

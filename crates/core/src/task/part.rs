@@ -22,6 +22,10 @@ pub enum Slot {
     Attempt(u32),
     Exchange(u32),
     Artifact(u32),
+    /// On a plan, for the step with this index: how it is linked to others, what it is to run, and how it has ended.
+    StepLinks(u32),
+    StepWork(u32),
+    StepEnd(u32),
 }
 
 impl Slot {
@@ -34,6 +38,9 @@ impl Slot {
             Self::Attempt(index) => (1, index),
             Self::Exchange(index) => (2, index),
             Self::Artifact(index) => (3, index),
+            Self::StepLinks(index) => (4, index),
+            Self::StepWork(index) => (5, index),
+            Self::StepEnd(index) => (6, index),
         };
         (kind << 32) | i64::from(index)
     }
@@ -46,6 +53,9 @@ impl Slot {
             (1, index) => Ok(Self::Attempt(index)),
             (2, index) => Ok(Self::Exchange(index)),
             (3, index) => Ok(Self::Artifact(index)),
+            (4, index) => Ok(Self::StepLinks(index)),
+            (5, index) => Ok(Self::StepWork(index)),
+            (6, index) => Ok(Self::StepEnd(index)),
             _ => Err(StoreError::Broken(format!("a task has a part in the unknown slot {number}"))),
         }
     }
@@ -83,7 +93,7 @@ pub(crate) fn load(reads: &mut dyn Reads, id: TaskId) -> Result<Task> {
     Ok(reads.task(id)?.ok_or_else(|| missing(id))?)
 }
 
-pub(super) fn missing(id: TaskId) -> StoreError {
+pub(crate) fn missing(id: TaskId) -> StoreError {
     StoreError::Broken(format!("task {id} is not stored whole"))
 }
 
@@ -117,6 +127,7 @@ impl Task {
         let said = self.progress.as_ref().and_then(|progress| progress.message.as_ref()).map_or(0, String::len);
         let names = self.files.len() + self.tally.as_ref().map_or(0, |tally| tally.skipped.len());
         let notes = self.error.as_ref().map_or(0, TaskError::bytes) + self.checkpoint.as_ref().map_or(0, Json::bytes);
+        let names = names + self.payers.len() + self.budget.as_ref().map_or(0, |budget| budget.costless.len());
         let of_worktree = self.worktree.as_ref().map_or(0, |worktree| worktree.bytes());
         1024 + of_attempt + of_worktree + notes + (said + 64 * names) as u64
     }

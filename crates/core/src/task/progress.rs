@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Attempt, AttemptOutcome, Chunk, NewLogEntry, Part, Slot, Task, artifact};
+use crate::budget::{self, Spent};
 use crate::policy::LATE_NOTES;
-use crate::{Caller, Fact, Json, Result, Step, TaskId, is_default};
+use crate::{Caller, Fact, Json, Name, Result, Step, TaskId, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
@@ -39,6 +40,8 @@ impl Progress {
 pub struct Notes {
     /// All that the attempt has cost so far.
     pub usage: Option<Json>,
+    /// The tokens and the cost in `usage`.
+    pub spent: Spent,
     pub log: Vec<NewLogEntry>,
 }
 
@@ -81,7 +84,7 @@ pub fn progress(
         }
     }
     step.tx.save_task(&task)?;
-    Ok(task)
+    budget::stop_if_passed(step, task)
 }
 
 /// Keeps the notes of the caller's attempt that was stopped a moment ago. Any others are passed over.
@@ -113,6 +116,8 @@ pub fn add_late_notes(
     task.add_to_log(step, number, &notes.log)?;
     if let Some(usage) = &notes.usage {
         let before = attempt.usage.replace(usage.clone());
+        let more = notes.spent - std::mem::replace(&mut attempt.spent, notes.spent);
+        task.charge_usage(step, &attempt.agent, more)?;
         if attempt.outcome.is_some() {
             step.tell(Fact::UsageCorrected(attempt.agent.clone(), before, usage.clone()));
         }
@@ -123,7 +128,8 @@ pub fn add_late_notes(
         step.tx.delete_parts(id, slot, slot)?;
         step.tx.put_part(id, &Part::new(slot, &attempt, None)?)?;
     }
-    Ok(step.tx.save_task(&task)?)
+    step.tx.save_task(&task)?;
+    budget::stop_if_passed(step, task).map(drop)
 }
 
 impl Attempt {
@@ -138,8 +144,18 @@ impl Task {
     pub(super) fn add_notes(&mut self, step: &mut Step<'_>, notes: &Notes) -> Result<()> {
         if let (Some(held), Some(usage)) = (&mut self.attempt, &notes.usage) {
             held.usage = Some(usage.clone());
+            let (agent, more) = (held.agent.clone(), notes.spent - std::mem::replace(&mut held.spent, notes.spent));
+            self.charge_usage(step, &agent, more)?;
         }
         self.add_to_log(step, self.attempt_number(), &notes.log)
+    }
+
+    fn charge_usage(&mut self, step: &mut Step<'_>, agent: &Name, more: Spent) -> Result<()> {
+        if more == Spent::default() {
+            return Ok(());
+        }
+        self.charge(step, agent, more, step.now.wall)?;
+        step.charge_agent(agent, more)
     }
 }
 

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
+use uuid::Uuid;
+
 use super::tool::ToolNames;
 use super::{Queue, Route, Task, load};
 use crate::agent::Agent;
@@ -18,8 +20,8 @@ const BETWEEN_LOOKS: Span = Span::seconds(60);
 
 pub(super) struct Queues {
     open: Vec<Queue>,
-    /// The first tasks of each open queue, and whether others may lie behind them.
-    heads: Vec<(VecDeque<TaskId>, bool)>,
+    /// The first tasks of each open queue with their places in line, and whether others may lie behind them.
+    heads: Vec<(VecDeque<(Uuid, TaskId)>, bool)>,
     /// How many tasks of a queue are looked at.
     depth: usize,
     /// The routes that admit the agent and that it cannot take from now.
@@ -68,7 +70,7 @@ impl Queues {
         Ok(())
     }
 
-    fn head(&self, ids: Vec<TaskId>) -> (VecDeque<TaskId>, bool) {
+    fn head(&self, ids: Vec<(Uuid, TaskId)>) -> (VecDeque<(Uuid, TaskId)>, bool) {
         let has_more = ids.len() == self.depth;
         (ids.into(), has_more)
     }
@@ -79,12 +81,18 @@ impl Queues {
         let (_, oldest) = fronts().min()?;
         let (_, urgent) = fronts().min_by_key(|(id, index)| (Reverse(self.open[*index].priority), *id))?;
         let chosen = if agent.pace.takes_oldest(oldest == urgent) { oldest } else { urgent };
-        Some((self.heads[chosen].0.pop_front()?, chosen))
+        Some((self.heads[chosen].0.pop_front()?.1, chosen))
     }
 
     /// Takes back the task that [`Self::next`] gave.
     pub fn put_back(&mut self, (id, index): (TaskId, usize)) {
-        self.heads[index].0.push_front(id);
+        self.heads[index].0.push_front((id.0, id));
+    }
+
+    /// Takes no more from this queue, whose route stays among those that are left.
+    pub fn close(&mut self, index: usize) {
+        self.heads[index] = Default::default();
+        self.closed.push(self.open[index].route.clone());
     }
 
     /// Finds more of a queue's tasks, if all that were in sight have left it.
@@ -174,7 +182,7 @@ pub(crate) fn count_ready(step: &mut Step<'_>, agent: &Agent, limit: usize) -> R
         (0..queues.open.len()).filter(|index| !queues.open[*index].route.needs().is_empty()).collect();
     order.sort_by_key(|index| (Reverse(queues.open[*index].priority), queues.heads[*index].0.front().copied()));
     for index in order.into_iter().take(MOST_SHORTAGES) {
-        while let Some(id) = queues.heads[index].0.pop_front() {
+        while let Some((_, id)) = queues.heads[index].0.pop_front() {
             let task = load(step.tx, id)?;
             if lease::is_free(step, &agent.name, &task, &task.needs())? {
                 queues.put_back((id, index));

@@ -115,6 +115,9 @@ fn answer(step: &mut Step<'_>, caller: &Caller, mut task: Task, reply: &Reply) -
     step.tx.put_part(task.id, &Part::new(Slot::Exchange(task.history.count), &exchange, None)?)?;
     task.history.count += 1;
     step.task_event("task.replied", &task, json!({ "attempt": exchange.attempt }))?;
+    if task.is_approval() {
+        return task.end_approval(step, input);
+    }
     task.requeue(step, None)?;
     task.clear_notice(step)?;
     fanout::branch_changed(step, &task)

@@ -7,6 +7,7 @@ use super::attempt::fail_attempt;
 use super::part::payload;
 use super::reply::opening;
 use super::{AttemptOutcome, Notes, Outcome, Part, Slot, State, Task, TaskError, end};
+use crate::budget::{self, Spent};
 use crate::policy::{PERMISSIONS, QUESTIONS, TRAIL_BYTES};
 use crate::{Caller, Code, Json, Refusal, Result, Span, Step, TaskId, fanout};
 
@@ -53,6 +54,7 @@ pub fn report(
     let task = match report {
         Report::Output { output, as_message } => {
             task.as_message = *as_message;
+            budget::note_costless(step, &mut task)?;
             task.release(step, AttemptOutcome::Completed, None)?;
             task.put_part(step, &Part::bare(Slot::Output, output))?;
             end(step, task, Outcome::Completed)?
@@ -80,7 +82,7 @@ pub fn report(
             return unusable(step, task, code::OUTPUT_TOO_LARGE, refusal);
         }
     };
-    Ok(Verdict::Accepted(Box::new(task)))
+    Ok(Verdict::Accepted(Box::new(budget::stop_if_passed(step, task)?)))
 }
 
 /// Whether this very report is what ended the latest attempt.
@@ -108,7 +110,8 @@ fn unanswerable(question: &Json) -> TaskError {
 
 fn unusable(step: &mut Step<'_>, task: Task, code: &str, refusal: Refusal) -> Result<Verdict> {
     let error = TaskError { suggestion: refusal.suggestion.clone(), ..TaskError::new(code, &refusal.detail) };
-    fail_attempt(step, task, AttemptOutcome::Failed, error)?;
+    let task = fail_attempt(step, task, AttemptOutcome::Failed, error)?;
+    budget::stop_if_passed(step, task)?;
     Ok(Verdict::Unusable(refusal))
 }
 
@@ -143,6 +146,10 @@ fn hold_agent(step: &mut Step<'_>, task: &Task, error: &TaskError, fault: Option
 
 fn put_off(step: &mut Step<'_>, mut task: Task, error: &TaskError, wait: Span) -> Result<Task> {
     task.release(step, AttemptOutcome::Deferred, Some(error))?;
+    if let Some(run) = task.attempt.clone().filter(|latest| !latest.goes_on && task.spent.runs > 0) {
+        task.charge(step, &run.agent, Spent::default() - Spent::RUN, run.started_at)?;
+        step.refund_agent(&run.agent, run.started_at)?;
+    }
     // Another agent may be able to take them.
     task.release_followers(step)?;
     let data =

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Checkout, Priority, Route, Trace};
+use crate::budget::Limits;
 use crate::lease::Amounts;
-use crate::{Capability, FileId, Json, Name, Span, TaskId, Team, is_default};
+use crate::plan::{EarlierChanges, When};
+use crate::{Capability, FileId, Json, Name, Span, TaskId, Team, Time, is_default};
 
 /// A request as it arrives.
 #[derive(Clone, Debug)]
@@ -25,7 +27,8 @@ pub struct Submission {
 /// A request as it is kept. `None` stands for the default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {
-    pub plan: Plan,
+    #[serde(rename = "plan")]
+    pub routing: Routing,
     /// It must be among the labels too.
     #[serde(default, skip_serializing_if = "is_default")]
     pub name: Option<String>,
@@ -41,6 +44,16 @@ pub struct Request {
     /// The parent, or that of its fan-out, if it had a worktree when it made this request.
     #[serde(default, skip_serializing_if = "is_default")]
     pub parent_worktree: Option<TaskId>,
+    /// On a step's task, what the steps before it have changed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub earlier_changes: Vec<EarlierChanges>,
+    /// The schedule that has started it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub schedule: Option<Name>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub not_before: Option<Time>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub budget: Option<Limits>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub thread: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -74,15 +87,19 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn new(plan: Plan) -> Self {
+    pub fn new(routing: Routing) -> Self {
         Self {
-            plan,
+            routing,
             name: None,
             tool: None,
             unfit: Vec::new(),
             files: Vec::new(),
             checkout: None,
             parent_worktree: None,
+            earlier_changes: Vec::new(),
+            schedule: None,
+            not_before: None,
+            budget: None,
             thread: None,
             labels: Vec::new(),
             metadata: None,
@@ -104,7 +121,7 @@ impl Request {
 /// Who is to do the work.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Plan {
+pub enum Routing {
     One(Target),
     /// A fan-out to every capable agent that is online.
     Each {
@@ -116,6 +133,17 @@ pub enum Plan {
         branches: Vec<Branch>,
         quorum: Option<u32>,
     },
+    /// A plan.
+    Steps(Vec<Branch>),
+}
+
+impl Routing {
+    pub fn branches(&self) -> &[Branch] {
+        match self {
+            Self::Branches { branches, .. } | Self::Steps(branches) => branches,
+            Self::One(_) | Self::Each { .. } => &[],
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -125,7 +153,7 @@ pub enum Target {
     Can { all: Vec<Capability>, team: Option<Team> },
 }
 
-/// What it leaves out comes from the fan-out.
+/// A branch of a fan-out, or a step of a plan. What it leaves out comes from that.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Branch {
     pub name: String,
@@ -157,6 +185,14 @@ pub struct Branch {
     pub allow_unmatched: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub fallbacks: Vec<Fallback>,
+    /// The names of the steps that it waits for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub after: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub when: When,
+    /// Its target is then the operator.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub approval: bool,
 }
 
 impl Branch {
@@ -177,6 +213,9 @@ impl Branch {
             resources: Amounts::new(),
             allow_unmatched: false,
             fallbacks: Vec::new(),
+            after: Vec::new(),
+            when: When::default(),
+            approval: false,
         }
     }
 }

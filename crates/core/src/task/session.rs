@@ -118,7 +118,7 @@ impl Task {
         while let Some(id) = step.tx.earlier_turn(&key.text, &agent.name, before)? {
             // It is locked only now, and may have moved on since it was found.
             let earlier = load(step.tx, id)?;
-            if !earlier.state.is_final() && earlier.agent.as_ref() == Some(&agent.name) {
+            if !earlier.state.is_final() && !earlier.is_early() && earlier.agent.as_ref() == Some(&agent.name) {
                 return Ok(Some(earlier));
             }
             before = id;

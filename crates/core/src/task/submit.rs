@@ -1,18 +1,19 @@
-//! Accepting a task or a fan-out.
+//! Accepting a task, a fan-out or a plan.
 
 use std::collections::BTreeSet;
 
 use super::key::{self, Found};
-use super::{Key, Origin, Plan, Request, Resolver, Role, Route, Submission, Task, Trace, create, draft, lineage};
+use super::{Key, Origin, Request, Resolver, Role, Route, Routing, Submission, Task, Trace, create, draft, lineage};
+use crate::fanout::Layout;
 use crate::policy::QUEUES;
-use crate::{Caller, Code, Json, Result, Span, Step, TaskId, fanout};
+use crate::{Caller, Code, Json, Result, Span, Step, TaskId, budget, fanout, plan};
 
 /// Returns the task, and whether an earlier request made it.
 pub fn submit(step: &mut Step<'_>, caller: &Caller, submission: &Submission) -> Result<(Task, bool)> {
     let Submission { request, input, .. } = submission;
     let parent = lineage::parent_for(step, caller, submission)?;
-    fanout::check_files(request.plan.branches(), request)?;
-    let branch_files = request.plan.branches().iter().flat_map(|branch| branch.files.iter().flatten());
+    fanout::check_files(request.routing.branches(), request)?;
+    let branch_files = request.routing.branches().iter().flat_map(|branch| branch.files.iter().flatten());
     for id in request.files.iter().chain(branch_files).collect::<BTreeSet<_>>() {
         caller.file(step.tx, *id)?;
     }
@@ -20,8 +21,8 @@ pub fn submit(step: &mut Step<'_>, caller: &Caller, submission: &Submission) -> 
         Found::Task(task) => return Ok((*task, true)),
         Found::Free(key) => key,
     };
-    let trace = submission.trace.clone();
-    let launch = Launch { from: caller, parent: parent.as_ref(), key, retry_of: None, trace };
+    let (trace, payers) = (submission.trace.clone(), lineage::own_budgets(step, caller)?);
+    let launch = Launch { from: caller, parent: parent.as_ref(), payers, key, retry_of: None, trace };
     let in_worktree = parent.as_ref().filter(|parent| parent.worktree.is_some() && caller.made_latest_attempt(parent));
     let below_worktree = in_worktree.map(|parent| Request { parent_worktree: Some(parent.id), ..request.clone() });
     let task = launch.start(step, below_worktree.as_ref().unwrap_or(request), input)?;
@@ -29,43 +30,41 @@ pub fn submit(step: &mut Step<'_>, caller: &Caller, submission: &Submission) -> 
     Ok((task, false))
 }
 
+/// Refuses what [`submit`] would refuse for its targets or its steps. It writes nothing.
+pub fn check(step: &mut Step<'_>, caller: &Caller, request: &Request) -> Result<()> {
+    let mut resolver = Resolver::new(caller.agent(step.tx)?, Vec::new());
+    route(step, &mut resolver, request).map(drop)
+}
+
 /// The circumstances in which a request becomes a task.
 pub(super) struct Launch<'a> {
     pub from: &'a Caller,
     pub parent: Option<&'a Task>,
+    /// Budgets that cover it beside those of its parent.
+    pub payers: Vec<TaskId>,
     pub key: Option<Key>,
-    pub retry_of: Option<TaskId>,
+    pub retry_of: Option<&'a Task>,
     pub trace: Option<Trace>,
 }
 
 impl Launch<'_> {
     pub fn start(self, step: &mut Step<'_>, request: &Request, input: &Json) -> Result<Task> {
         let from = self.from.name();
-        let (origin, holders) = match self.parent {
+        let (mut origin, holders) = match self.parent {
             None => (Origin::root(from), Vec::new()),
             Some(parent) if request.reentrant => (lineage::origin_below(step, parent, from)?, Vec::new()),
             Some(parent) => (lineage::origin_below(step, parent, from)?, lineage::holders_from(step, parent)?),
         };
+        origin.payers = Vec::from_iter(origin.payers.into_iter().chain(self.payers).collect::<BTreeSet<_>>());
         let from_id = self.from.1.map(|beginning| beginning.id);
         let origin = Origin { trace: Trace::choose(self.trace, origin.trace), from_id, ..origin };
         let mut resolver = Resolver::new(self.from.agent(step.tx)?, holders);
-        let (route, layout) = match &request.plan {
-            Plan::One(target) => {
-                let call = request.tool.as_deref().map(|tool| (tool, request.unfit.as_slice()));
-                let route = resolver.resolve(step, target, call, request.allow_unmatched)?;
-                let route = route.needing(step, &request.resources)?;
-                route.admit(step)?;
-                admit_queues(step, [(&route, request.allow_unmatched)])?;
-                (Some(route), None)
-            }
-            Plan::Each { .. } | Plan::Branches { .. } => {
-                let layout = fanout::lay_out(step, &mut resolver, request)?;
-                admit_queues(step, layout.routes())?;
-                (None, Some(layout))
-            }
-        };
+        let (route, layout) = route(step, &mut resolver, request)?;
 
-        let mut task = Task { key: self.key, retry_of: self.retry_of, ..draft(step, origin, request, route)? };
+        let retry_of = self.retry_of.map(|earlier| earlier.id);
+        let mut task = Task { key: self.key, retry_of, ..draft(step, origin, request, route)? };
+        let earlier_budget = self.retry_of.and_then(|earlier| earlier.budget.as_ref());
+        task.open_budget(step, request.budget, earlier_budget.map(|budget| budget.spent).unwrap_or_default())?;
         // Hubs make ids apart, so after the clock was set back this one can be lower than its caller's.
         task.join(self.from, Role::Caller);
         // Its agent has no chat in which to hear of it.
@@ -75,11 +74,31 @@ impl Launch<'_> {
         }
         lineage::adopt(step, &task)?;
         create(step, &mut task, request, Some(input.clone()))?;
-        if let Some(layout) = layout {
-            layout.start(step, &task, input)?;
+        if task.budget.is_some() {
+            let of_branches = layout.iter().flat_map(Layout::routes).map(|(route, _)| route);
+            let routes: Vec<_> = task.route.iter().chain(of_branches).cloned().collect();
+            budget::warn_of_costless(step, &mut task, &routes)?;
         }
-        Ok(task)
+        match layout {
+            Some(layout) if task.is_plan() => plan::begin(step, task, layout, self.retry_of),
+            Some(layout) => layout.start(step, &task, input).map(|()| task),
+            None => Ok(task),
+        }
     }
+}
+
+/// A task's route, or else a fan-out's branches.
+fn route(step: &mut Step<'_>, resolver: &mut Resolver, request: &Request) -> Result<(Option<Route>, Option<Layout>)> {
+    let Routing::One(target) = &request.routing else {
+        let layout = fanout::lay_out(step, resolver, request)?;
+        admit_queues(step, layout.routes())?;
+        return Ok((None, Some(layout)));
+    };
+    let call = request.tool.as_deref().map(|tool| (tool, request.unfit.as_slice()));
+    let route = resolver.resolve(step, target, call, request.allow_unmatched)?.needing(step, &request.resources)?;
+    route.admit(step)?;
+    admit_queues(step, [(&route, request.allow_unmatched)])?;
+    Ok((Some(route), None))
 }
 
 /// Claims and wake-ups look at every queue that may concern them, so there is a limit on the queues that callers make up.
@@ -119,14 +138,5 @@ impl Route {
             .suggest("wait for the queue to drain, or start more workers")
             .retry_after(Span::seconds(1))
             .into()
-    }
-}
-
-impl Plan {
-    pub(super) fn branches(&self) -> &[super::Branch] {
-        match self {
-            Self::Branches { branches, .. } => branches,
-            Self::One(_) | Self::Each { .. } => &[],
-        }
     }
 }

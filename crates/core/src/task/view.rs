@@ -7,7 +7,7 @@ use super::{Artifact, Attempt, Exchange, Part, Request, Slot, State, Task, all_c
 use crate::file::File;
 use crate::policy::{FANOUT_OUTPUT_BYTES, REPLY_BYTES};
 use crate::tx::{Reads, Snapshot};
-use crate::{Caller, Json, Name, Result, TaskId, page};
+use crate::{Caller, Json, Name, Result, TaskId, page, plan};
 
 /// What the id of a child takes in a reply.
 const CHILD_BYTES: u64 = 64;
@@ -26,14 +26,17 @@ pub struct TaskView {
     pub history: Vec<Exchange>,
     pub artifacts: Vec<Artifact>,
     pub children: Vec<TaskId>,
-    /// On a fan-out, each branch's latest task.
+    /// On a fan-out, each branch's latest task. A step that has not started has none.
     pub branches: Vec<BranchView>,
+    /// On a plan, the places among `branches` of the steps whose changes are together the plan's.
+    pub last_changes: Vec<usize>,
     /// Roughly how large a reply it makes.
     pub bytes: u64,
 }
 
 #[derive(Clone, Debug)]
 pub struct BranchView {
+    /// What it has spent includes that of the tasks that it is a fallback for.
     pub task: Task,
     /// Read only once the fan-out has ended, and only within [`FANOUT_OUTPUT_BYTES`].
     pub output: Option<Json>,
@@ -101,6 +104,7 @@ impl TaskView {
                 Slot::Attempt(_) => earlier_attempts.push(part.decode()?),
                 Slot::Exchange(_) => history.push(part.decode()?),
                 Slot::Artifact(_) => chunks.push(part.decode()?),
+                Slot::StepLinks(_) | Slot::StepWork(_) | Slot::StepEnd(_) => {}
             }
         }
         if let Some(asking) =
@@ -116,7 +120,9 @@ impl TaskView {
         bytes += CHILD_BYTES * children.len() as u64 + 512 * files.len() as u64;
         bytes += branches.iter().map(BranchView::bytes).sum::<u64>();
         let mut artifacts = artifact::join(chunks);
-        if let Some(patch) = task.worktree.as_ref().and_then(|worktree| worktree.patch_artifact()) {
+        let last_changes = if task.is_plan() { plan::last_changes(&branches) } else { Vec::new() };
+        let changed = if let [only] = last_changes[..] { &branches[only].task } else { &task };
+        if let Some(patch) = changed.worktree.as_ref().and_then(|worktree| worktree.patch_artifact()) {
             artifacts.retain(|own| own.id != patch.id);
             artifacts.push(patch);
         }
@@ -132,6 +138,7 @@ impl TaskView {
             history,
             children,
             branches,
+            last_changes,
             bytes,
         })
     }
@@ -153,7 +160,8 @@ fn below(reads: &mut dyn Reads, parent: &Task, most_bytes: u64) -> Result<(Vec<T
     let children = all_children(reads, parent.id, |child| {
         let id = child.id;
         let Some(index) = child.branch.as_ref().map(|slot| slot.index) else { return (id, CHILD_BYTES) };
-        let child = outline(child, note_bytes < REPLY_BYTES / 4);
+        let mut child = outline(child, note_bytes < REPLY_BYTES / 4);
+        child.spent += latest.get(&index).map(|earlier: &Task| earlier.spent).unwrap_or_default();
         let bytes = child.bytes();
         note_bytes += bytes;
         latest.insert(index, child);

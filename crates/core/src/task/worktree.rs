@@ -23,6 +23,7 @@ pub struct Checkout {
 pub enum StartedFrom {
     Caller,
     Parent,
+    Steps,
     Agent,
 }
 
@@ -49,11 +50,14 @@ pub struct Worktree {
     pub check_passed: Option<bool>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub left_out: Vec<String>,
+    /// The commits of the earlier steps' changes that it began with.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub merged: Vec<String>,
 }
 
 impl Worktree {
     pub(super) fn bytes(&self) -> u64 {
-        (512 + self.folder.len() + self.left_out.iter().map(String::len).sum::<usize>()) as u64
+        (512 + self.folder.len() + 64 * self.merged.len() + self.left_out.iter().map(String::len).sum::<usize>()) as u64
     }
 
     /// It is made when the task is read. A stored one would pile up with each report, and stay when the changes are undone.

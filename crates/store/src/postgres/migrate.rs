@@ -12,6 +12,8 @@ use crate::OpenError;
 const MIGRATIONS: &[(&str, u32)] = &[
     (include_str!("../../migrations/postgres/001_first.sql"), 1),
     (include_str!("../../migrations/postgres/002_sessions_and_logs.sql"), 1),
+    // An older hub would drop a task's budget, and end a plan without its later steps.
+    (include_str!("../../migrations/postgres/003_schedules_and_totals.sql"), 3),
 ];
 
 pub(crate) const KNOWN: u32 = MIGRATIONS.len() as u32;

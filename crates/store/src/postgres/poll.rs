@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use errandry_core::tx::{EventQueries, LeaseTx, OutboxTx, QueueTx, TimerTx};
+use errandry_core::tx::{EventQueries, LeaseTx, OutboxTx, QueueTx, ScheduleReads, TimerTx};
 use errandry_core::{Clock, Effects, Result, Wake};
 
 use super::statement::{get, name, sql, task_id};
@@ -52,6 +52,7 @@ pub(super) fn run(shared: &Shared, awaited: &Awaited) -> Result<()> {
         let lapses_at = lapses_at.or(tx.next_lease_end()?);
         wakes.extend(due_at.into_iter().chain(lapses_at.map(|_| now.wall + Clock::TICK)).map(Wake::Timer));
         wakes.extend(tx.next_delivery()?.map(Wake::Outbox));
+        wakes.extend(tx.next_schedules(1)?.into_iter().map(|(time, _)| Wake::Schedule(time)));
         let (_, last) = tx.log_bounds()?;
         wakes.extend((last != polled).then_some(Wake::Feeds));
         Ok((wakes, last))

@@ -27,12 +27,13 @@ const HEADS: &str = "
     SELECT head.record, wanted.number, part.slot, part.record, part.payload
     FROM unnest($1, $2) WITH ORDINALITY wanted (route, priority, number)
     CROSS JOIN LATERAL (
-        SELECT id, record FROM tasks WHERE ready AND queue = queue_of(wanted.route) AND priority = wanted.priority
-        ORDER BY id LIMIT $3 FOR UPDATE SKIP LOCKED) head
+        SELECT id, record, coalesce(place_in_line, id) AS place FROM tasks
+        WHERE ready AND queue = queue_of(wanted.route) AND priority = wanted.priority
+        ORDER BY coalesce(place_in_line, id) LIMIT $3 FOR UPDATE SKIP LOCKED) head
     LEFT JOIN LATERAL (
         SELECT slot, record, payload FROM task_parts
         WHERE task = head.id AND slot = 0 AND octet_length(record) + coalesce(octet_length(payload), 0) < 16384 LIMIT 1) part ON true
-    ORDER BY head.id";
+    ORDER BY head.place";
 
 impl QueueTx for Transaction<'_> {
     fn queues(&mut self, prefixes: &[String]) -> StoreResult<Vec<Queue>> {
@@ -58,7 +59,8 @@ impl QueueTx for Transaction<'_> {
             if task.attempt.is_none() && get::<Option<i64>>(&row, 2)?.is_some() {
                 self.known.parts.insert(task.id, vec![part(&row, 2)?]);
             }
-            tasks.get_mut(number::<usize>(&row, 1)? - 1).ok_or_else(|| unreadable("no such queue"))?.push(task.id);
+            let queue = tasks.get_mut(number::<usize>(&row, 1)? - 1).ok_or_else(|| unreadable("no such queue"))?;
+            queue.push((task.place_in_line.unwrap_or(task.id.0), task.id));
             self.known.tasks.insert(task.id, Some(task));
         }
         Ok(Heads { contended: tasks.iter().any(Vec::is_empty), tasks })

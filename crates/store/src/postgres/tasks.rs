@@ -29,7 +29,7 @@ const LONGEST_QUEUES: &str = "
     CROSS JOIN LATERAL (
         SELECT head.* FROM generate_series(0, 3) wanted, LATERAL (
             SELECT id, record FROM tasks WHERE ready AND (queue, priority) >= (longest.queue, wanted) AND queue <= longest.queue
-            ORDER BY queue, priority, id LIMIT 1) head
+            ORDER BY queue, priority, coalesce(place_in_line, id) LIMIT 1) head
         UNION ALL (
             SELECT id, record FROM tasks WHERE NOT ready AND queue >= longest.queue AND queue <= longest.queue
             ORDER BY queue, id LIMIT 1)
@@ -104,6 +104,19 @@ impl TaskTx for Transaction<'_> {
             self.remember(&tasks);
         }
         Ok(())
+    }
+
+    fn try_lock_tasks(&mut self, ids: &[TaskId]) -> StoreResult<bool> {
+        let unknown: Vec<_> = ids.iter().copied().filter(|id| !self.known.tasks.contains_key(id)).collect();
+        if unknown.is_empty() {
+            return Ok(true);
+        }
+        let [locked, present] = self.many([
+            sql!("SELECT record FROM tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED").column(&unknown, |id| *id),
+            sql!("SELECT FROM tasks WHERE id = ANY($1)").column(&unknown, |id| *id),
+        ])?;
+        self.remember(&locked.iter().map(record).collect::<StoreResult<Vec<_>>>()?);
+        Ok(locked.len() >= present.len())
     }
 
     fn insert_task(&mut self, task: &Task, labels: &[String]) -> StoreResult<()> {
@@ -296,7 +309,7 @@ pub(super) fn drain(unsent: &mut Unsent) -> StoreResult<()> {
     if !new.is_empty() {
         let inserting = sql!(
             "INSERT INTO tasks (id, state, agent, route, ready, due_at, lapses_at, claim_key, dead, finished_at, record,
-                                parent, root, sender, thread, priority, session) ROWS"
+                                parent, root, sender, thread, priority, session, place_in_line) ROWS"
         );
         let inserting = changing_columns(inserting, &new)?
             .column(new.values(), |task| task.parent.map(|parent| parent.id))
@@ -304,7 +317,8 @@ pub(super) fn drain(unsent: &mut Unsent) -> StoreResult<()> {
             .column(new.values(), |task| &task.from)
             .column(new.values(), |task| task.thread.as_ref())
             .column(new.values(), |task| task.priority as i64)
-            .column(new.values(), Task::session);
+            .column(new.values(), Task::session)
+            .column(new.values(), |task| task.place_in_line);
         unsent.statements.push(inserting.rows());
     }
     if !changed.is_empty() {

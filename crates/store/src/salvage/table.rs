@@ -7,6 +7,7 @@ use errandry_core::file::File;
 use errandry_core::lease::{Lease, Resource};
 use errandry_core::mail::{Dialogue, Message};
 use errandry_core::outbox::Delivery;
+use errandry_core::schedule::Schedule;
 use errandry_core::task::{LogEntry, Slot, Task};
 use rusqlite::Connection;
 use rusqlite::types::Value;
@@ -74,6 +75,7 @@ impl Table {
             "resources" => is::<Resource>(record),
             "leases" => is::<Lease>(record),
             "outbox" => is::<Delivery>(record),
+            "schedules" => is::<Schedule>(record),
             "posts" => is::<Post>(record),
             _ => is::<IgnoredAny>(record),
         };

@@ -11,6 +11,7 @@ use crate::OpenError;
 const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/sqlite/001_first.sql"),
     include_str!("../../migrations/sqlite/002_sessions_and_logs.sql"),
+    include_str!("../../migrations/sqlite/003_schedules_and_totals.sql"),
 ];
 
 /// "ERDY", which marks the file as ours.

@@ -4,7 +4,7 @@ use errandry_core::task::{Priority, Queue, Revocation, Route};
 use errandry_core::tx::{ClaimTx, Heads, QueueTx, TimerTx};
 use errandry_core::{Name, Now, Served, StoreResult, TaskId, Time};
 
-use super::transaction::{Transaction, key, record, task_id, unreadable};
+use super::transaction::{Transaction, key, record, task_id, unreadable, uuid};
 
 impl QueueTx for Transaction<'_> {
     fn queues(&mut self, prefixes: &[String]) -> StoreResult<Vec<Queue>> {
@@ -26,9 +26,11 @@ impl QueueTx for Transaction<'_> {
     }
 
     fn heads(&mut self, queues: &[Queue], limit: usize) -> StoreResult<Heads> {
-        let sql = "SELECT id FROM tasks INDEXED BY tasks_ready WHERE route = ? AND priority = ? AND ready ORDER BY id LIMIT ?";
+        let sql = "SELECT id, coalesce(place_in_line, id) FROM tasks INDEXED BY tasks_ready
+                   WHERE route = ? AND priority = ? AND ready ORDER BY coalesce(place_in_line, id) LIMIT ?";
+        let head = |row: &rusqlite::Row<'_>| Ok((uuid(row, 1)?, task_id(row)?));
         let heads =
-            queues.iter().map(|queue| self.all(sql, (queue.route.key(), queue.priority as u8, limit as i64), task_id));
+            queues.iter().map(|queue| self.all(sql, (queue.route.key(), queue.priority as u8, limit as i64), head));
         Ok(Heads { tasks: heads.collect::<StoreResult<_>>()?, contended: false })
     }
 

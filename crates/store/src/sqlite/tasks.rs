@@ -16,8 +16,9 @@ const LONGEST_QUEUES: &str = "
     FROM (SELECT route, sum(length) AS total FROM queues GROUP BY route ORDER BY total DESC, route LIMIT ?) longest
     CROSS JOIN tasks ON id = (
         SELECT min(head) FROM (
-            SELECT (SELECT min(id) FROM tasks INDEXED BY tasks_ready
-                    WHERE route = queues.route AND priority = queues.priority AND ready) AS head
+            SELECT (SELECT id FROM tasks INDEXED BY tasks_ready
+                    WHERE route = queues.route AND priority = queues.priority AND ready
+                    ORDER BY coalesce(place_in_line, id) LIMIT 1) AS head
             FROM queues WHERE route = longest.route
             UNION ALL
             SELECT min(id) FROM tasks INDEXED BY tasks_delayed WHERE route = longest.route AND NOT ready))
@@ -65,11 +66,16 @@ impl TaskTx for Transaction<'_> {
         Ok(())
     }
 
+    fn try_lock_tasks(&mut self, _: &[TaskId]) -> StoreResult<bool> {
+        Ok(true)
+    }
+
     fn insert_task(&mut self, task: &Task, labels: &[String]) -> StoreResult<()> {
         self.run(
             "INSERT OR FAIL INTO tasks
-                (id, parent, root, sender, thread, priority, state, agent, route, ready, due_at, dead, record, session)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, false, ?, ?)",
+                (id, parent, root, sender, thread, priority, state, agent, route, ready, due_at, dead, record, session,
+                 place_in_line)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, false, ?, ?, ?)",
             params![
                 key(task.id),
                 task.parent.map(|parent| key(parent.id)),
@@ -84,6 +90,7 @@ impl TaskTx for Transaction<'_> {
                 task.due_at().map(|time| time.0),
                 serde_json::to_string(task)?,
                 task.session(),
+                task.place_in_line.map(|place| place.into_bytes()),
             ],
         )?;
         labels

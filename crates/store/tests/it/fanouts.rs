@@ -2,12 +2,12 @@
 
 use errandry_core::agent::Update;
 use errandry_core::fanout::Status;
-use errandry_core::task::{Branch, Fallback, Plan, Report, Request, Target};
+use errandry_core::task::{Branch, Fallback, Report, Request, Routing, Target};
 use errandry_core::{Code, TaskId};
 use errandry_simulation::world::*;
 
 fn each() -> Request {
-    Request::new(Plan::Each { can: parsed(&["review"]), team: None, quorum: None })
+    Request::new(Routing::Each { can: parsed(&["review"]), team: None, quorum: None })
 }
 
 fn three(quorum: Option<u32>) -> Request {

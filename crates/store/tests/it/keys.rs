@@ -28,7 +28,7 @@ fn a_key_with_other_work_is_a_conflict_that_names_the_difference() {
     assert!(world.try_submit("asker", keyed(with_file("one"))).unwrap().1);
 
     for (submission, difference) in [
-        (keyed(Request { plan: to("beta").plan, ..with_file("one") }), "target"),
+        (keyed(Request { routing: to("beta").routing, ..with_file("one") }), "target"),
         (keyed(Request { tool: Some("t".into()), ..with_file("one") }), "tool"),
         (Submission { input: text("other"), ..keyed(with_file("one")) }, "input"),
         (keyed(with_file("two")), "files"),

@@ -6,7 +6,11 @@ use errandry_core::{Caller, TaskId};
 use errandry_simulation::world::*;
 
 fn notes(line: &str) -> Notes {
-    Notes { usage: Some(text(&line[..4])), log: vec![NewLogEntry { kind: "text".into(), text: line.into() }] }
+    Notes {
+        usage: Some(text(&line[..4])),
+        log: vec![NewLogEntry { kind: "text".into(), text: line.into() }],
+        ..Notes::default()
+    }
 }
 
 fn read(world: &World, id: TaskId) -> Vec<LogEntry> {

@@ -26,7 +26,8 @@ fn invariants_hold_under_random_commands_time_jumps_and_restarts() {
     // A simulation that never gets to the hard cases proves nothing about them.
     let hard_cases = "task.resumed task.deferred task.replied agent.removed worker_lost attempt_timed_out deadline_exceeded \
         parent_ended agent_removed quorum_reached quorum_missed output_too_large fallback dead successor pruned message.sent \
-        lease.preempted lease.expired lease.released waits_for_turn reserved";
+        lease.preempted lease.expired lease.released waits_for_turn reserved step_failed task.step_skipped declined kept \
+        budget_exceeded hub.schedule_skipped";
     let missed: Vec<_> = hard_cases.split_whitespace().filter(|case| !reached.contains(*case)).collect();
     assert_eq!(missed, [""; 0]);
 }

@@ -2,7 +2,7 @@
 
 use errandry_core::agent::{Tool, Update};
 use errandry_core::task::{
-    self, Artifact, Chunk, Plan, Priority, ProgressReport, Report, Request, Target, TaskError, Verdict,
+    self, Artifact, Chunk, Priority, ProgressReport, Report, Request, Routing, Target, TaskError, Verdict,
 };
 use errandry_core::{Code, Policy, Span, TaskId};
 use errandry_simulation::world::*;
@@ -13,8 +13,10 @@ fn capabilities_must_all_match_and_a_team_narrows_them() {
     world.set("beta", Update { capabilities: Some(parsed(&["Review", "lint"])), ..Update::default() });
     world.set("alpha", Update { team: Some(Some("red".parse().unwrap())), ..Update::default() });
     let both = world.submit(can(&["review", "LINT"]));
-    let red = world
-        .submit(Request::new(Plan::One(Target::Can { all: parsed(&["review"]), team: Some("Red".parse().unwrap()) })));
+    let red = world.submit(Request::new(Routing::One(Target::Can {
+        all: parsed(&["review"]),
+        team: Some("Red".parse().unwrap()),
+    })));
 
     assert_eq!(world.claim("asker", 9), []);
     assert_eq!(world.claim("alpha", 9), [red]);

@@ -2,7 +2,7 @@
 
 use errandry_core::Code;
 use errandry_core::agent::{Tool, Update};
-use errandry_core::task::{self, Plan, Request};
+use errandry_core::task::{self, Request, Routing};
 use errandry_simulation::world::*;
 
 fn offer(world: &World, agent: &str, tools: &[&str]) {
@@ -54,8 +54,8 @@ fn a_fanout_to_all_that_are_capable_leaves_out_those_without_the_tool() {
     for agent in ["alpha", "beta"] {
         world.claim(agent, 1);
     }
-    let plan = Plan::Each { can: parsed(&["review"]), team: None, quorum: None };
-    let id = world.submit(Request { plan, ..call("lint") });
+    let routing = Routing::Each { can: parsed(&["review"]), team: None, quorum: None };
+    let id = world.submit(Request { routing, ..call("lint") });
     let agents: Vec<_> = world.view(id).branches.into_iter().map(|branch| branch.task.agent.unwrap()).collect();
     assert_eq!(agents, [name("alpha")]);
 }

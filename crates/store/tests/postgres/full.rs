@@ -18,6 +18,7 @@ pub fn full_world(database: Option<&str>) -> World {
     agents(&world);
     finished_tasks(&world);
     open_tasks(&world);
+    plans(&world);
     mail(&world);
     leases(&world);
     bridged(&world);
@@ -111,7 +112,11 @@ fn open_tasks(world: &World) {
         progress: Progress { fraction: Some(0.5), message: Some("half".into()), step, total_steps: Some(2) },
         artifact: Some(Chunk { artifact, append: false, files }),
         checkpoint: Some(Some(text("c"))),
-        notes: Notes { usage: Some(text("u")), log: vec![NewLogEntry { kind: "tool".into(), text: "ls \0".into() }] },
+        notes: Notes {
+            usage: Some(text("u")),
+            log: vec![NewLogEntry { kind: "tool".into(), text: "ls \0".into() }],
+            ..Notes::default()
+        },
         key: Some("report".into()),
     };
     world.write(move |step| task::progress(step, &caller("alpha"), held, 1, &report)).unwrap();
@@ -127,6 +132,15 @@ fn open_tasks(world: &World) {
     world.submit(to("gamma"));
     world.work("gamma", deferral(seconds(60)));
     world.submit(Request { deadline: seconds(900), ..can(&["review"]) });
+}
+
+fn plans(world: &World) {
+    let steps = plan(vec![approval("ask", &[]), step("do", "alpha", &["ask"])]);
+    let later = Some(world.now() + Span::seconds(50));
+    world.submit(Request { budget: runs(3), not_before: later, ..steps.clone() });
+    let update =
+        errandry_core::schedule::Update { cron: Some("0 2 1 1 *".into()), work: work(steps), ..Default::default() };
+    world.put_schedule("yearly", update).unwrap();
 }
 
 fn mail(world: &World) {

@@ -10,7 +10,7 @@ use std::path::Path;
 use errandry_core::Policy;
 use errandry_core::agent::Update;
 use errandry_core::event::EventFilter;
-use errandry_core::task::{Plan, Request, Target};
+use errandry_core::task::{Request, Routing, Target};
 use errandry_simulation::records::{FORMATS, SCHEMA, records};
 use errandry_simulation::world::*;
 use errandry_store::Location;
@@ -71,7 +71,7 @@ fn a_route_longer_than_an_index_entry_still_reaches_its_agent() {
     let mut word = || (0..64).map(|_| random.alphanumeric()).collect::<String>().parse().unwrap();
     let all: Vec<_> = (0..60).map(|_| word()).collect();
     world.set("alpha", Update { capabilities: Some(all.clone()), ..Update::default() });
-    let id = world.submit(Request::new(Plan::One(Target::Can { all, team: None })));
+    let id = world.submit(Request::new(Routing::One(Target::Can { all, team: None })));
     assert_eq!(world.claim("alpha", 9), [id]);
 }
 

@@ -1,5 +1,6 @@
 //! A store with a clock that the test moves, and short ways to apply the rules to it.
 
+mod plans;
 mod sharing;
 
 use std::collections::BTreeMap;
@@ -11,7 +12,7 @@ use errandry_core::agent::{self, Update};
 use errandry_core::event::{self, Event, EventFilter};
 use errandry_core::outbox::{self, Delivery, Push, Setback};
 use errandry_core::task::{
-    self, Branch, Claim, Plan, Report, Request, Revocation, Submission, Taken, Target, Task, TaskError, TaskView,
+    self, Branch, Claim, Report, Request, Revocation, Routing, Submission, Taken, Target, Task, TaskError, TaskView,
     Verdict,
 };
 use errandry_core::tx::Snapshot;
@@ -23,6 +24,7 @@ use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
+pub use self::plans::*;
 pub use self::sharing::*;
 
 pub struct World {
@@ -133,6 +135,7 @@ impl World {
 
     pub fn run_timers(&self) {
         while self.write(errandry_core::expire).unwrap().is_some_and(|next| next <= self.now()) {}
+        self.fire_schedules();
     }
 
     pub fn set(&self, agent: &str, update: Update) {
@@ -205,7 +208,7 @@ impl World {
 
     pub fn retry(&self, by: &str, id: TaskId) -> Result<(Task, bool)> {
         let by = caller(by);
-        self.write(move |step| task::retry(step, &by, id))
+        self.write(move |step| task::retry(step, &by, id, Default::default()))
     }
 
     pub fn reply(&self, by: &str, id: TaskId, input: &str, attempt: Option<u32>) -> Result<Task> {
@@ -307,11 +310,11 @@ pub fn text(text: &str) -> Json {
 }
 
 pub fn to(agent: &str) -> Request {
-    Request::new(Plan::One(Target::To(name(agent))))
+    Request::new(Routing::One(Target::To(name(agent))))
 }
 
 pub fn can(all: &[&str]) -> Request {
-    Request::new(Plan::One(Target::Can { all: parsed(all), team: None }))
+    Request::new(Routing::One(Target::Can { all: parsed(all), team: None }))
 }
 
 pub fn branch(agent: &str) -> Branch {
@@ -319,7 +322,7 @@ pub fn branch(agent: &str) -> Branch {
 }
 
 pub fn fanout(branches: Vec<Branch>, quorum: Option<u32>) -> Request {
-    Request::new(Plan::Branches { branches, quorum })
+    Request::new(Routing::Branches { branches, quorum })
 }
 
 pub fn seconds(seconds: i64) -> Option<Span> {
