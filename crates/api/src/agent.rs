@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Endpoint, Json, Protocol, Timestamp, code};
+use crate::{AgentBudget, Endpoint, Json, Protocol, Spent, Timestamp, code};
 
 /// Adds or changes an agent. A field that is left out stays as it is, and `null` clears one that can be absent.
 /// An agent may change its own `description`, `type`, `version`, `repository` and `tools`; the rest is the operator's.
@@ -31,6 +31,9 @@ pub struct AgentUpdate {
     pub max_concurrent: Option<Option<u32>>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub rate: Option<Option<Rate>>,
+    /// At its limit the agent is held until the next period.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Option<AgentBudget>>,
     /// A paused agent claims nothing, and finishes what it holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paused: Option<bool>,
@@ -89,6 +92,17 @@ pub struct Agent {
     pub may_call: Option<Vec<String>>,
     pub max_concurrent: Option<u32>,
     pub rate: Option<Rate>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<AgentBudget>,
+    /// In the present period of its budget.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spent: Option<Spent>,
+    /// Whether that is used up. `held_back_until` is then the end of the period.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub over_budget: bool,
+    /// Whether its budget has a `cost_usd`, and it reports no cost.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub costless: bool,
     pub paused: bool,
     pub tools: Vec<Tool>,
     /// `offline`; or what its last heartbeat said; or else `busy` or `ready`.
@@ -99,7 +113,7 @@ pub struct Agent {
     pub listening: bool,
     /// How many tasks it holds.
     pub load: u32,
-    /// Until when a deferral holds it back.
+    /// Until when a deferral or its budget holds it back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held_back_until: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Amounts, Changes, Checkout, Json, NewTask, Parent, Priority, Progress, TaskError, TaskState};
+use crate::{
+    Amounts, Budget, Changes, Checkout, Json, NewTask, Parent, Priority, Progress, TaskError, TaskState, Timestamp,
+};
 
 /// A fan-out to submit. It needs `can` or `branches`. The fields that it shares with a task mean the same, and are the
 /// defaults of its branches.
@@ -36,6 +38,10 @@ pub struct NewFanout {
     pub metadata: Option<Json>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub priority: Option<Priority>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Budget>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deadline_seconds: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -79,6 +85,8 @@ impl From<NewTask> for NewFanout {
             labels: task.labels,
             metadata: task.metadata,
             priority: task.priority,
+            not_before: task.not_before,
+            budget: task.budget,
             deadline_seconds: task.deadline_seconds,
             attempt_timeout_seconds: task.attempt_timeout_seconds,
             max_retries: task.max_retries,

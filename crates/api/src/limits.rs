@@ -26,5 +26,7 @@ pub const WAIT_SECONDS: f64 = 50.0;
 pub const BATCH: usize = 1000;
 /// How often a quiet stream says something, so that proxies keep it open and clients can tell that it is alive.
 pub const KEEP_ALIVE: std::time::Duration = std::time::Duration::from_secs(5);
+/// The largest task or plan of a schedule, measured as JSON text.
+pub const SCHEDULE_BYTES: usize = 256 << 10;
 /// The most paths that a worktree's `left_out` names.
 pub const LEFT_OUT: usize = 20;

@@ -41,6 +41,7 @@ impl Problem {
             code::NOT_FOUND | code::UNKNOWN_AGENT | code::UNKNOWN_TOOL | code::UNKNOWN_RESOURCE => (404, "Not Found"),
             code::METHOD_NOT_ALLOWED => (405, "Method Not Allowed"),
             code::NO_AGENT_ONLINE
+            | code::BUDGET_EXCEEDED
             | code::KEY_CONFLICT
             | code::STALE_ATTEMPT
             | code::WRONG_STATE

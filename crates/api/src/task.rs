@@ -5,8 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Amounts, Artifact, BranchResult, Changes, Checkout, FileInfo, Json, Order, Priority, Progress, StartedFrom,
-    TaskError, TaskLease, Timestamp, Worktree,
+    Amounts, Artifact, BranchResult, Budget, Changes, Checkout, EarlierChanges, FileInfo, Json, Order, Priority,
+    Progress, Spent, StartedFrom, StepResult, TaskError, TaskLease, Timestamp, Worktree,
 };
 
 /// A task to submit. It needs `to` or `can`.
@@ -44,6 +44,12 @@ pub struct NewTask {
     /// A child takes its parent's by default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub priority: Option<Priority>,
+    /// It starts no earlier, and takes its place in line from then. Its deadline counts from then too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<Timestamp>,
+    /// For it and all that it causes. A child's cannot be larger than its parent's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Budget>,
     /// The time from now by which the task ends, whatever happens.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deadline_seconds: Option<f64>,
@@ -168,6 +174,9 @@ pub struct Task {
     /// The task that submitted it or its fan-out, if that one works in a worktree.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent_worktree: Option<String>,
+    /// On a step of a plan, what the steps before it have changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_changes: Vec<EarlierChanges>,
     pub thread: Option<String>,
     /// The key under which to remember its thread. Unlike the thread, it is never the same for two callers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -183,6 +192,16 @@ pub struct Task {
     pub priority: Priority,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deadline_seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Budget>,
+    /// All that counts against its budget. With none, what its own attempts or its branches have used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spent: Option<Spent>,
+    /// The agents that its budget's `cost_usd` does not hold, since they report no cost.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub costless: Vec<String>,
     pub attempt_timeout_seconds: f64,
     pub max_retries: u32,
     /// Whether its caller chose `max_retries`, and so wants it retried even after an attempt has changed files.
@@ -204,7 +223,7 @@ pub struct Task {
     /// Whether its caller cannot answer a question.
     #[serde(default, skip_serializing_if = "crate::is_false")]
     pub unattended: bool,
-    /// `null` until it completes. That of a fan-out is a `FanoutOutput`, also when it failed or was canceled.
+    /// `null` until it completes. That of a fan-out is a `FanoutOutput` and that of a plan a `PlanOutput`, also when it failed or was canceled.
     pub output: Json,
     /// Whether the worker asked that the output be delivered as a bare message, where a protocol has those.
     #[serde(default, skip_serializing_if = "crate::is_false")]
@@ -230,13 +249,14 @@ pub struct Task {
     /// Stands for this very question. A reply that gives it can answer no other.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question_id: Option<String>,
-    /// On a fan-out, the branch that asks `question`.
+    /// On a fan-out or a plan, the branch or step that asks `question`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question_branch: Option<String>,
     /// The questions that were answered, oldest first.
     pub history: Vec<Exchange>,
     pub artifacts: Vec<Artifact>,
-    /// What its agent has changed in its worktree. Absent if that is nothing.
+    /// What its agent has changed in its worktree. Absent if that is nothing. A plan has those of its last step, or none
+    /// if several are `last_steps`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changes: Option<Changes>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -249,6 +269,12 @@ pub struct Task {
     /// On a fan-out, where each branch stands now. Their outputs are in `output` once it ends.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub branches: Vec<BranchResult>,
+    /// On a plan, where each step stands now. Their outputs are in `output` once it ends.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<StepResult>,
+    /// On a plan, the steps whose changes are together the plan's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub last_steps: Vec<String>,
     /// On a fan-out, the capable agents that were offline.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<String>,
@@ -282,6 +308,16 @@ pub struct Task {
 impl Task {
     /// The name of the artifact in which a coding agent lists what it was not allowed to do.
     pub const REFUSED: &str = "refused";
+
+    /// Whether other tasks do its work, as a fan-out's branches or a plan's steps.
+    pub fn is_composite(&self) -> bool {
+        !self.branches.is_empty() || !self.steps.is_empty()
+    }
+
+    /// A fan-out's branches, or as such those of a plan's steps that have started.
+    pub fn started_branches(&self) -> Vec<BranchResult> {
+        self.branches.iter().cloned().chain(self.steps.iter().filter_map(StepResult::as_branch)).collect()
+    }
 
     /// Each line of that artifact.
     pub fn refused(&self) -> Vec<String> {
@@ -378,6 +414,26 @@ pub struct Cancel {
     /// Becomes the message of the task's error.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+}
+
+/// The answer to a request to cancel all tasks.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Canceled {
+    /// Not counting those that have ended with their parent.
+    pub canceled: u64,
+}
+
+/// The limits that a retry has in place of the task's own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Retry {
+    /// What the task has spent counts against it. A limit that it leaves out stays as it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Budget>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline_seconds: Option<f64>,
 }
 
 /// Which tasks to list. The filters combine.

@@ -43,6 +43,8 @@ pub enum StartedFrom {
     Caller,
     /// The worktree of the task that submitted it.
     Parent,
+    /// The changes of the steps before it in its plan.
+    Steps,
     /// The `HEAD` of the agent's own checkout.
     #[default]
     Agent,
@@ -84,6 +86,9 @@ pub struct Worktree {
     /// Work that is only in that folder, since no patch can hold it: ignored files, and changes inside another repository.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
+    /// The commits of the task's `earlier_changes` that it began with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub merged: Vec<String>,
 }
 
 /// How an attempt's worktree stands. It replaces the report before it, and does not renew the claim.

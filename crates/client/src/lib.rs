@@ -41,6 +41,7 @@ mod mail;
 mod mcp;
 mod request;
 mod retry;
+mod schedules;
 mod tasks;
 
 pub use client::Client;

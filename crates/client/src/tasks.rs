@@ -1,10 +1,10 @@
-//! Tasks and fan-outs, from the caller's side.
+//! Tasks, fan-outs and plans, from the caller's side.
 
 use std::time::Duration;
 
 use errandry_api::{
-    Cancel, Json, LogPage, LogQuery, MissedTurn, NewFanout, NewTask, Page, Reply, Task, TaskQuery, Worktree,
-    WorktreeReport,
+    Cancel, Canceled, Json, LogPage, LogQuery, MissedTurn, NewFanout, NewPlan, NewTask, Page, Reply, Retry, Task,
+    TaskQuery, UsageQuery, UsageTotal, Worktree, WorktreeReport,
 };
 use reqwest::Method;
 
@@ -27,6 +27,22 @@ impl Client {
     pub async fn fan_out(&self, mut fanout: NewFanout) -> Result<Task> {
         make_repeatable(fanout.parent.is_some(), &mut fanout.key, &mut fanout.request_id);
         self.request(Method::POST, &["v1", "fanouts"])?.json(&fanout)?.reply().await
+    }
+
+    /// Submits a plan. Its `output` decodes as a [`PlanOutput`](crate::api::PlanOutput).
+    pub async fn submit_plan(&self, mut plan: NewPlan) -> Result<Task> {
+        make_repeatable(plan.parent.is_some(), &mut plan.key, &mut plan.request_id);
+        self.request(Method::POST, &["v1", "plans"])?.json(&plan)?.reply().await
+    }
+
+    /// Fails as submitting the plan now would, and runs nothing.
+    pub async fn check_plan(&self, plan: &NewPlan) -> Result<()> {
+        self.request(Method::POST, &["v1", "plans", "check"])?.json(plan)?.delete().await
+    }
+
+    /// The exact totals of every agent, caller or day.
+    pub async fn usage(&self, query: &UsageQuery) -> Result<Vec<UsageTotal>> {
+        self.every_page(&["v1", "usage"], |after| UsageQuery { after, ..query.clone() }).await
     }
 
     /// A task as it is now.
@@ -72,6 +88,17 @@ impl Client {
     pub async fn cancel(&self, id: &str, reason: Option<&str>) -> Result<Task> {
         let cancel = Cancel { reason: reason.map(str::to_owned) };
         self.request(Method::POST, &["v1", "tasks", id, "cancel"])?.json(&cancel)?.reply().await
+    }
+
+    /// Cancels the caller's unfinished tasks, or as the operator everyone's.
+    pub async fn cancel_all(&self, reason: Option<&str>) -> Result<Canceled> {
+        let cancel = Cancel { reason: reason.map(str::to_owned) };
+        self.request(Method::POST, &["v1", "cancellations"])?.json(&cancel)?.reply().await
+    }
+
+    /// Like [`Client::retry`], with another budget or deadline.
+    pub async fn retry_with(&self, id: &str, retry: &Retry) -> Result<Task> {
+        self.request(Method::POST, &["v1", "tasks", id, "retry"])?.json(retry)?.reply().await
     }
 
     /// Runs a failed or canceled task again, and returns its successor.

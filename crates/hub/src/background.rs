@@ -1,4 +1,4 @@
-//! What the hub does unasked: it keeps time, records presence, removes old work and looks out for other hubs' commits.
+//! What the hub does unasked: it keeps time, fires schedules, records presence, removes old work and looks out for other hubs' commits.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,12 +6,13 @@ use std::time::Duration;
 use errandry_core::{Error, Span, StoreError, Time, agent, retention};
 use tokio::time::sleep;
 
-use crate::{Shared, timers};
+use crate::{Shared, schedules, timers};
 
 pub(crate) fn start(shared: &Arc<Shared>) {
     let stopping = &shared.stopping;
     tokio::spawn(stopping.clone().run_until_cancelled_owned(timers::keep_time(Arc::clone(shared))));
     tokio::spawn(stopping.clone().run_until_cancelled_owned(timers::watch_clock(Arc::clone(shared))));
+    tokio::spawn(stopping.clone().run_until_cancelled_owned(schedules::keep(Arc::clone(shared))));
     tokio::spawn(stopping.clone().run_until_cancelled_owned(record_presence(Arc::clone(shared))));
     tokio::spawn(stopping.clone().run_until_cancelled_owned(remove_old_work(Arc::clone(shared))));
     tokio::spawn(stopping.clone().run_until_cancelled_owned(poll(Arc::clone(shared))));

@@ -13,6 +13,7 @@ mod parse;
 mod presence;
 mod remotes;
 mod render;
+mod schedules;
 mod schemas;
 mod session;
 mod shedding;
@@ -31,7 +32,7 @@ pub use errandry_store::{Address, Location, OpenError, Progress, TransferError, 
 use errandry_store::{Options, Store};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 pub use outbox::{Delivery, Parcel, Push};
-pub use parse::{DecodeBounded, body_too_large, check_values, count_values, read_body, wait};
+pub use parse::{DecodeBounded, body_too_large, check_plan, check_values, count_values, read_body, wait};
 pub use remotes::within_limits;
 pub use session::{Changes, Feed, Happening, Session, Summary, SummaryQuery, TaskIndexEntry, TaskStream};
 use tokio_util::sync::CancellationToken;

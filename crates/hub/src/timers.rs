@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use errandry_core::{Clock, Error, Span, StoreError, TaskId, Time, expire_except, follow_clock, lease, task};
+use errandry_core::{Clock, Error, Span, StoreError, TaskId, Time, expire_except, follow_clock, lease, schedule, task};
 use tokio::time::{Instant, sleep};
 
 use crate::Shared;
@@ -81,6 +81,10 @@ async fn follow_setback(shared: &Shared) -> errandry_core::Result<()> {
     let mut after = shared.store.write(|step| follow_clock(step, None)).await?;
     while after.is_some() {
         after = shared.store.write(move |step| follow_clock(step, after)).await?;
+    }
+    let mut after = shared.store.write(|step| schedule::follow_clock(step, None)).await?;
+    while after.is_some() {
+        after = shared.store.write(move |step| schedule::follow_clock(step, after.as_ref())).await?;
     }
     Ok(())
 }

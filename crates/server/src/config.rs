@@ -35,6 +35,8 @@ pub(crate) struct Config {
     _teams: IgnoredAny,
     #[serde(rename = "resources")]
     _resources: IgnoredAny,
+    #[serde(rename = "schedules")]
+    _schedules: IgnoredAny,
     #[serde(rename = "stop_seconds")]
     _stop_seconds: IgnoredAny,
 }

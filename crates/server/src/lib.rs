@@ -23,7 +23,7 @@ mod tls;
 mod transfer;
 
 pub use checkup::{Checkup, check_database, damaged_copies};
-pub use errandry_hub::{OpenError, Progress};
+pub use errandry_hub::{OpenError, Progress, check_plan};
 pub use errandry_outbound::TokenCommands;
 pub use error::ServeError;
 pub use expose::{Exposure, expose};

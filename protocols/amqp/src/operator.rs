@@ -132,7 +132,7 @@ impl Amqp {
         delivery: &Delivery,
     ) -> lapin::Result<Option<String>> {
         if let Some(task) = &letter.task {
-            return Ok(self.hub.operator().retry(task).await.err().map(|problem| problem.detail));
+            return Ok(self.hub.operator().retry(task, Default::default()).await.err().map(|problem| problem.detail));
         }
         let Some(queue) = &letter.queue else { return Ok(Some("it does not say which queue it came from".into())) };
         let parcel = Parcel::raw(String::new(), queue, delivery.data.as_slice().into(), lasting(&delivery.properties));

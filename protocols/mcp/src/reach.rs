@@ -29,9 +29,10 @@ pub async fn unheard(session: &Session, task: &Task) -> Vec<Unheard> {
         };
         Some(Unheard { task: id.into(), reason })
     };
-    if !task.branches.is_empty() {
+    if task.is_composite() {
+        let branches = task.started_branches();
         let mut queued = Vec::new();
-        for branch in task.branches.iter().filter(|branch| branch.state == TaskState::Queued) {
+        for branch in branches.iter().filter(|branch| branch.state == TaskState::Queued) {
             queued.push(named(&branch.task, branch.agent.as_ref().unwrap_or(&branch.name)));
         }
         return join_all(queued).await.into_iter().flatten().collect();

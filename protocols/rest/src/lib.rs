@@ -14,6 +14,7 @@ mod hub;
 mod leases;
 mod mail;
 mod openapi;
+mod schedules;
 mod tasks;
 
 use axum::Router;
@@ -35,6 +36,7 @@ pub fn router(hub: Hub, others: Router) -> Router {
     let (router, paths) = OpenApiRouter::new()
         .merge(agents::routes())
         .merge(tasks::routes())
+        .merge(schedules::routes())
         .merge(claims::routes())
         .merge(mail::routes())
         .merge(leases::routes())

@@ -8,7 +8,7 @@ use utoipa::openapi::{Content, Ref, ResponseBuilder};
 #[derive(OpenApi)]
 #[openapi(
     info(title = "errandry", description = "Hand work to any agent, and get a result or a reason by the deadline."),
-    components(schemas(Problem, Order, errandry_api::FanoutOutput)),
+    components(schemas(Problem, Order, errandry_api::FanoutOutput, errandry_api::PlanOutput, errandry_api::UsageGroup)),
     security(("bearer" = []))
 )]
 struct Frame;

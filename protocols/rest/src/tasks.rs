@@ -1,19 +1,26 @@
 //! What a caller does with tasks.
 
 use axum::Json;
-use errandry_api::{self as api, Cancel, LogPage, LogQuery, MissedTurn, NewFanout, NewTask, Page, Task, TaskQuery};
+use axum::http::StatusCode;
+use errandry_api::{
+    self as api, Cancel, Canceled, LogPage, LogQuery, MissedTurn, NewFanout, NewPlan, NewTask, Page, Retry, Task,
+    TaskQuery, UsageQuery, UsageTotal,
+};
 use errandry_hub::Hub;
-use serde::Deserialize;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::Reply;
 use crate::extract::{Body, Caller, Path, Query, Wait, WaitQuery};
+use crate::{ProblemResponse, Reply};
 
 pub fn routes() -> OpenApiRouter<Hub> {
     OpenApiRouter::new()
         .routes(routes!(submit_task, list_tasks))
         .routes(routes!(submit_fanout))
+        .routes(routes!(submit_plan))
+        .routes(routes!(check_plan))
+        .routes(routes!(cancel_all))
+        .routes(routes!(get_usage))
         .routes(routes!(get_task))
         .routes(routes!(get_log))
         .routes(routes!(get_missed_turns))
@@ -21,11 +28,6 @@ pub fn routes() -> OpenApiRouter<Hub> {
         .routes(routes!(retry))
         .routes(routes!(reply))
 }
-
-/// A body that has no fields, so that one that is sent is not silently ignored.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Empty {}
 
 /// Submit a task
 #[utoipa::path(post, path = "/v1/tasks", tag = "tasks", params(WaitQuery), request_body = NewTask,
@@ -39,6 +41,35 @@ async fn submit_task(Caller(session): Caller, Wait(wait): Wait, Body(task): Body
     responses((status = OK, description = "The fan-out's own task, once it is on disk", body = Task)))]
 async fn submit_fanout(Caller(session): Caller, Wait(wait): Wait, Body(fanout): Body<NewFanout>) -> Reply<Task> {
     Ok(Json(session.fan_out(fanout, wait).await?))
+}
+
+/// Submit a plan
+#[utoipa::path(post, path = "/v1/plans", tag = "tasks", params(WaitQuery), request_body = NewPlan,
+    responses((status = OK, description = "The plan's own task, once it is on disk", body = Task)))]
+async fn submit_plan(Caller(session): Caller, Wait(wait): Wait, Body(plan): Body<NewPlan>) -> Reply<Task> {
+    Ok(Json(session.submit_plan(plan, wait).await?))
+}
+
+/// Check a plan, and run nothing
+#[utoipa::path(post, path = "/v1/plans/check", tag = "tasks", request_body = NewPlan,
+    responses((status = NO_CONTENT, description = "It would be taken")))]
+async fn check_plan(Caller(session): Caller, Body(plan): Body<NewPlan>) -> Result<StatusCode, ProblemResponse> {
+    session.check_plan(plan).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Cancel the caller's unfinished tasks, or as the operator everyone's
+#[utoipa::path(post, path = "/v1/cancellations", tag = "tasks", request_body = Option<Cancel>,
+    responses((status = OK, description = "How many there were", body = Canceled)))]
+async fn cancel_all(Caller(session): Caller, Body(cancel): Body<Cancel>) -> Reply<Canceled> {
+    Ok(Json(session.cancel_all(cancel).await?))
+}
+
+/// Add up what has been used, by agent, caller or day
+#[utoipa::path(get, path = "/v1/usage", tag = "tasks", params(UsageQuery),
+    responses((status = OK, description = "A page, by key", body = Page<UsageTotal>)))]
+async fn get_usage(Caller(session): Caller, Query(query): Query<UsageQuery>) -> Reply<Page<UsageTotal>> {
+    Ok(Json(session.usage(query).await?))
 }
 
 /// List the tasks that the caller is party to
@@ -76,11 +107,12 @@ async fn cancel(Caller(session): Caller, Path(id): Path<String>, Body(cancel): B
     Ok(Json(session.cancel(&id, cancel).await?))
 }
 
-/// Try a failed or canceled task again
+/// Try a failed or canceled task again, or the steps of a plan that have not succeeded
 #[utoipa::path(post, path = "/v1/tasks/{id}/retry", tag = "tasks", params(("id" = String, Path)),
+    request_body = Option<Retry>,
     responses((status = OK, description = "The successor, which is the same if this is repeated", body = Task)))]
-async fn retry(Caller(session): Caller, Path(id): Path<String>, _: Body<Empty>) -> Reply<Task> {
-    Ok(Json(session.retry(&id).await?))
+async fn retry(Caller(session): Caller, Path(id): Path<String>, Body(retry): Body<Retry>) -> Reply<Task> {
+    Ok(Json(session.retry(&id, retry).await?))
 }
 
 /// Answer a task's question

@@ -8,7 +8,7 @@ use errandry_api::{
 };
 use errandry_core::bridge::{self, Aim};
 use errandry_core::lease::{Outcome, Terms};
-use errandry_core::task::{self, Plan, Submission, Target};
+use errandry_core::task::{self, Routing, Submission, Target};
 use errandry_core::{Caller, Code, Error, Name, Step, TaskId, agent};
 
 use super::Bridge;
@@ -77,7 +77,8 @@ impl Wish {
         // A question in words is no call of the tool `ask`, whose arguments are that agent's own affair.
         let is_tool = is_tool && !(self.kind == "ask" && self.plain_input.is_some());
         let mut submission = self.submission.clone();
-        (submission.request.plan, submission.request.tool) = (Plan::One(target), is_tool.then(|| self.kind.clone()));
+        (submission.request.routing, submission.request.tool) =
+            (Routing::One(target), is_tool.then(|| self.kind.clone()));
         if let Some(plain) = self.plain_input.as_ref().filter(|_| !is_tool) {
             submission.input = plain.clone();
         }
@@ -144,7 +145,7 @@ impl Bridge {
         submission.trace = observe::offer(trace.as_ref());
         submission.request.return_to = Some(parse::json("the return address", return_to, limits::NOTE_BYTES)?);
         Ok(Wish {
-            target: if let (Plan::One(target), true) = (&submission.request.plan, is_aimed) {
+            target: if let (Routing::One(target), true) = (&submission.request.routing, is_aimed) {
                 Some(target.clone())
             } else {
                 None

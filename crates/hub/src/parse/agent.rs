@@ -27,6 +27,7 @@ pub(crate) fn agent_update(update: AgentUpdate) -> Result<Update> {
         may_call: clearable(update.may_call, may_call)?,
         max_concurrent: clearable(update.max_concurrent, |most| within("max_concurrent", most, 1..=MOST_TASKS))?,
         rate: clearable(update.rate, rate)?,
+        budget: clearable(update.budget, super::budget::allowance)?,
         paused: update.paused,
         endpoint: clearable(update.endpoint, super::endpoint::endpoint)?,
     })

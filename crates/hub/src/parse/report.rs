@@ -78,7 +78,9 @@ fn notes(usage: Option<api::Json>, log: Vec<api::NewLogEntry>) -> Result<Notes> 
         let kind = maybe_word(&format!("{field}.kind"), kind)?.unwrap_or_else(|| log_kind::TEXT.into());
         Ok(NewLogEntry { kind, text })
     };
-    Ok(Notes { usage: maybe_json("usage", usage, limits::NOTE_BYTES)?, log: list("log", log, limits::BATCH, entry)? })
+    let usage = maybe_json("usage", usage, limits::NOTE_BYTES)?;
+    let spent = usage.as_ref().map(|usage| super::budget::spent(usage.text())).unwrap_or_default();
+    Ok(Notes { usage, spent, log: list("log", log, limits::BATCH, entry)? })
 }
 
 fn error(error: ReportedError) -> Result<TaskError> {

@@ -4,8 +4,10 @@ use std::collections::HashSet;
 
 use errandry_api::{self as api, NewBranch, NewFanout, NewTask, Order, TaskQuery, TaskState, limits};
 use errandry_core::policy::{BRANCHES, FALLBACKS, FILES};
-use errandry_core::task::{Branch, Fallback, Plan, Priority, Reply, Request, State, Submission, Target, TaskFilter};
-use errandry_core::{Capability, FileId, TaskId};
+use errandry_core::task::{
+    Branch, Fallback, Priority, Raise, Reply, Request, Routing, State, Submission, Target, TaskFilter,
+};
+use errandry_core::{Capability, FileId, TaskId, Time};
 
 use super::field::*;
 use super::lease::amounts;
@@ -17,25 +19,27 @@ const RETRIES: u32 = 1000;
 
 pub(crate) fn task(mut task: NewTask) -> Result<Submission> {
     let target = target("", task.to.take(), std::mem::take(&mut task.can), task.team.take())?;
-    submission(Plan::One(target), task.into())
+    submission(Routing::One(target), task.into())
 }
 
 pub(crate) fn fanout(mut fanout: NewFanout) -> Result<Submission> {
     let quorum = number("quorum", fanout.quorum, 1..=BRANCHES as u32)?;
     let (can, branches) = (std::mem::take(&mut fanout.can), std::mem::take(&mut fanout.branches));
-    let plan = match (can.is_empty(), branches.is_empty()) {
+    let routing = match (can.is_empty(), branches.is_empty()) {
         (false, true) => {
-            Plan::Each { can: capabilities("can", can)?, team: maybe_named("team", fanout.team.take())?, quorum }
+            Routing::Each { can: capabilities("can", can)?, team: maybe_named("team", fanout.team.take())?, quorum }
         }
-        (true, false) => Plan::Branches { branches: all_branches(branches, fanout.team.as_deref())?, quorum },
+        (true, false) => {
+            Routing::Branches { branches: all_branches("branches", branches, fanout.team.as_deref())?, quorum }
+        }
         (true, true) => return Err(invalid("branches", "a fan-out needs `can` or at least one of `branches`")),
         (false, false) => return Err(invalid("can", "a fan-out takes `can` or `branches`, not both")),
     };
-    submission(plan, fanout)
+    submission(routing, fanout)
 }
 
-/// The fields that tasks and fan-outs share.
-fn submission(plan: Plan, fields: NewFanout) -> Result<Submission> {
+/// The fields that tasks, fan-outs and plans share.
+pub(super) fn submission(routing: Routing, fields: NewFanout) -> Result<Submission> {
     if fields.no_parent && fields.parent.is_some() {
         return Err(invalid("no_parent", "it does not go with `parent`"));
     }
@@ -47,6 +51,8 @@ fn submission(plan: Plan, fields: NewFanout) -> Result<Submission> {
         labels: set("labels", fields.labels, LABELS, word)?,
         metadata: maybe_json("metadata", fields.metadata, limits::NOTE_BYTES)?,
         priority: fields.priority.map(priority),
+        not_before: fields.not_before.map(|time| Time(time.as_millisecond())),
+        budget: fields.budget.map(super::limits).transpose()?,
         deadline: seconds("deadline_seconds", fields.deadline_seconds, POSITIVE)?,
         attempt_timeout: seconds("attempt_timeout_seconds", fields.attempt_timeout_seconds, POSITIVE)?,
         max_retries: number("max_retries", fields.max_retries, 0..=RETRIES)?,
@@ -55,7 +61,7 @@ fn submission(plan: Plan, fields: NewFanout) -> Result<Submission> {
         reentrant: fields.reentrant,
         allow_unmatched: fields.allow_unmatched,
         unattended: fields.unattended,
-        ..Request::new(plan)
+        ..Request::new(routing)
     };
     Ok(Submission {
         request,
@@ -85,15 +91,15 @@ fn target(path: &str, to: Option<String>, can: Vec<String>, team: Option<String>
 }
 
 /// Two branches may have one target. Then those that the caller did not name are numbered.
-fn all_branches(branches: Vec<NewBranch>, team: Option<&str>) -> Result<Vec<Branch>> {
+pub(super) fn all_branches(field: &str, branches: Vec<NewBranch>, team: Option<&str>) -> Result<Vec<Branch>> {
     let mut taken = HashSet::new();
     if let Some(twice) =
         branches.iter().filter_map(|branch| branch.name.clone()).find(|name| !taken.insert(name.clone()))
     {
-        return Err(invalid("branches", format!("two are named {:?}", word("name", twice)?)));
+        return Err(invalid(field, format!("two are named {:?}", word("name", twice)?)));
     }
     let is_named: Vec<_> = branches.iter().map(|branch| branch.name.is_some()).collect();
-    let mut branches = list("branches", branches, BRANCHES, |path, new| branch(&format!("{path}."), new, team))?;
+    let mut branches = list(field, branches, BRANCHES, |path, new| branch(&format!("{path}."), new, team))?;
     for (branch, _) in branches.iter_mut().zip(is_named).filter(|(_, is_named)| !is_named) {
         let (base, mut number) = (branch.name.clone(), 1);
         while !taken.insert(branch.name.clone()) {
@@ -136,6 +142,9 @@ fn branch(path: &str, new: NewBranch, team: Option<&str>) -> Result<Branch> {
         resources: amounts(&field("resources"), &new.resources)?,
         allow_unmatched: new.allow_unmatched,
         fallbacks: list(&field("fallbacks"), new.fallbacks, FALLBACKS, fallback)?,
+        after: Vec::new(),
+        when: Default::default(),
+        approval: false,
     })
 }
 
@@ -154,6 +163,11 @@ pub(super) fn priority(priority: api::Priority) -> Priority {
         api::Priority::High => Priority::High,
         api::Priority::Critical => Priority::Critical,
     }
+}
+
+pub(crate) fn raise(retry: api::Retry) -> Result<Raise> {
+    let deadline = seconds("deadline_seconds", retry.deadline_seconds, POSITIVE)?;
+    Ok(Raise { budget: retry.budget.map(super::limits).transpose()?, deadline })
 }
 
 pub(crate) fn reply(reply: api::Reply) -> Result<Reply> {

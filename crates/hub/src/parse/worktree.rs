@@ -1,6 +1,7 @@
 //! Checkouts, and reports on worktrees. Other programs hand these values to git, so none may look like an option.
 
 use errandry_api::{self as api, WorktreeReport, limits};
+use errandry_core::policy::MERGED_STEPS;
 use errandry_core::task::{Changes, Checkout, StartedFrom, Worktree};
 
 use super::field::*;
@@ -25,6 +26,7 @@ pub(crate) fn worktree(report: WorktreeReport) -> Result<Worktree> {
         started_from: match report.started_from {
             api::StartedFrom::Caller => StartedFrom::Caller,
             api::StartedFrom::Parent => StartedFrom::Parent,
+            api::StartedFrom::Steps => StartedFrom::Steps,
             api::StartedFrom::Agent => StartedFrom::Agent,
         },
         folder: path("worktree.folder", report.worktree.folder)?,
@@ -32,6 +34,7 @@ pub(crate) fn worktree(report: WorktreeReport) -> Result<Worktree> {
         patch: report.patch.as_deref().map(file_id).transpose()?,
         check_passed: report.worktree.check_passed,
         left_out: list("worktree.left_out", report.worktree.left_out, limits::LEFT_OUT, path)?,
+        merged: list("worktree.merged", report.worktree.merged, MERGED_STEPS, commit)?,
     })
 }
 

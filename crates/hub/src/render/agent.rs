@@ -4,7 +4,7 @@ use errandry_api as api;
 use errandry_core::agent::{AgentView, Endpoint, Health, Protocol, Token, Tool};
 use errandry_core::{Policy, Time};
 
-use super::{json, text, texts, time};
+use super::{budget, json, text, texts, time};
 
 /// `seen_here` is when this hub last saw it, which the store learns only now and then.
 pub(crate) fn agent(view: AgentView, now: Time, seen_here: Option<Time>, policy: &Policy) -> api::Agent {
@@ -14,6 +14,7 @@ pub(crate) fn agent(view: AgentView, now: Time, seen_here: Option<Time>, policy:
     let imported = imported.unwrap_or_default();
     let beat = profile.heartbeat;
     let online = agent.is_online(now, policy);
+    let over_budget_until = agent.over_budget_until(now, true);
     let status = match beat.status {
         _ if !online => "offline".into(),
         Some(status) => status,
@@ -31,13 +32,17 @@ pub(crate) fn agent(view: AgentView, now: Time, seen_here: Option<Time>, policy:
         may_call: agent.may_call.as_deref().map(texts),
         max_concurrent: agent.max_concurrent,
         rate: agent.rate.map(|rate| api::Rate { tasks: rate.tasks, per_seconds: rate.per.as_seconds() }),
+        budget: agent.budget.map(|own| budget::allowance(own.allowance)),
+        spent: agent.budget.map(|own| budget::spent(own.spent(now))),
+        over_budget: over_budget_until.is_some(),
+        costless: agent.is_costless(now),
         paused: agent.paused,
         tools,
         status,
         online,
         listening: agent.is_listening(now, policy),
         load,
-        held_back_until: agent.pace.held_until(now).map(time),
+        held_back_until: agent.pace.held_until(now).max(over_budget_until).map(time),
         details: beat.details.as_ref().map(json),
         current_task: beat.current_task,
         metrics: beat.metrics.as_ref().map(json),

@@ -1,14 +1,18 @@
 //! From core's types to what callers see.
 
 mod agent;
+mod budget;
 mod lease;
 mod mail;
+mod plan;
 mod problem;
+mod schedule;
 mod summary;
 mod task;
 mod worktree;
 
 pub(crate) use agent::{agent, endpoint, public_agent, token, tool};
+pub(crate) use budget::total;
 use errandry_api::{self as api, Page, Timestamp};
 use errandry_core::event::Logged;
 use errandry_core::file::File;
@@ -17,6 +21,7 @@ use errandry_core::{Json, Time};
 pub(crate) use lease::{conflict, lease, resource};
 pub(crate) use mail::{desk, message};
 pub(crate) use problem::problem;
+pub(crate) use schedule::schedule;
 pub(crate) use summary::summary;
 pub(crate) use task::{happening, held, index_entry, log_entry, missed_turn, progress, renewal, task};
 

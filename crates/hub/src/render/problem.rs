@@ -48,6 +48,7 @@ fn name(code: Code) -> &'static str {
         Code::LimitExceeded => code::LIMIT_EXCEEDED,
         Code::OutputTooLarge => code::OUTPUT_TOO_LARGE,
         Code::CursorExpired => code::CURSOR_EXPIRED,
+        Code::BudgetExceeded => code::BUDGET_EXCEEDED,
         Code::QueueFull => code::QUEUE_FULL,
     }
 }

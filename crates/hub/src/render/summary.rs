@@ -24,6 +24,8 @@ pub(crate) fn summary(Summary { task, earlier_attempts, request }: Summary) -> c
         excluded,
         parent: task.parent.map(|parent| parent.id.to_string()),
         is_fanout: task.tally.is_some(),
+        is_plan: task.is_plan(),
+        starts_at: task.not_before.filter(|_| task.is_early()).map(time),
         tool,
         labels: if task.retried_by.is_some() { Vec::new() } else { labels },
         opening,

@@ -3,17 +3,18 @@
 use errandry_api::{self as api, FanoutOutput, FanoutStatus, TaskState, TraceContext};
 use errandry_core::fanout::{Status, Tally};
 use errandry_core::task::{
-    Artifact, Attempt, AttemptOutcome, BranchView, Chunk, Exchange, Happening, LogEntry, Plan, Priority, Progress,
-    Revocation, State, StepName, Target, Task, TaskError, TaskView, Trace,
+    Artifact, Attempt, AttemptOutcome, BranchView, Chunk, Exchange, Happening, LogEntry, Priority, Progress,
+    Revocation, Routing, State, StepName, Target, Task, TaskError, TaskView, Trace,
 };
 use errandry_core::{Caller, Span};
 
 use super::lease::amounts;
-use super::{file, json, text, texts, time, worktree};
+use super::{budget, file, json, plan, text, texts, time, worktree};
 
 pub(crate) fn task(mut view: TaskView, viewer: &Caller) -> api::Task {
     // The branches' outputs can be most of the hub's memory, so each is let go once it is copied.
     let output = match &view.task.tally {
+        _ if view.task.is_plan() && view.task.state.is_final() => plan::output(&mut view),
         Some(tally) if view.task.state.is_final() => fanout_output(tally, &mut view.branches),
         _ => view.output.take().as_ref().map(json).unwrap_or_default(),
     };
@@ -26,14 +27,20 @@ pub(crate) fn task(mut view: TaskView, viewer: &Caller) -> api::Task {
     }
     view.question.take_if(|_| is_kept_waiting);
     let TaskView { task, request, .. } = &view;
-    let (to, can, team) = match &request.plan {
-        Plan::One(Target::To(_)) => (text(&task.agent), Vec::new(), None),
-        Plan::One(Target::Can { all: can, team }) | Plan::Each { can, team, .. } => (None, texts(can), text(team)),
-        Plan::Branches { .. } => (None, Vec::new(), None),
+    let (to, can, team) = match &request.routing {
+        Routing::One(Target::To(_)) => (text(&task.agent), Vec::new(), None),
+        Routing::One(Target::Can { all: can, team }) | Routing::Each { can, team, .. } => {
+            (None, texts(can), text(team))
+        }
+        Routing::Branches { .. } | Routing::Steps(_) => (None, Vec::new(), None),
     };
     let asking = task.tally.as_ref().and_then(|tally| tally.asking.first()).filter(|_| view.question.is_some());
     let asking = view.branches.iter().find(|branch| Some(&branch.task.id) == asking);
     let trace = trace(task);
+    let last_steps: Vec<_> = view.last_changes.iter().map(|place| &view.branches[*place].task).collect();
+    let mut spent = task.spent;
+    view.branches.iter().for_each(|branch| spent += branch.task.spent);
+    let own_budget = task.budget.as_deref();
     api::Task {
         id: task.id.to_string(),
         state: state(task.state),
@@ -54,6 +61,7 @@ pub(crate) fn task(mut view: TaskView, viewer: &Caller) -> api::Task {
         attachments: view.files.iter().cloned().map(file).collect(),
         checkout: request.checkout.as_ref().map(worktree::checkout),
         parent_worktree: text(&request.parent_worktree),
+        earlier_changes: request.earlier_changes.iter().map(plan::earlier_changes).collect(),
         thread: task.thread.clone(),
         conversation: task.conversation(),
         session: task.turn.as_ref().map(|turn| api::TaskSession {
@@ -68,6 +76,10 @@ pub(crate) fn task(mut view: TaskView, viewer: &Caller) -> api::Task {
         metadata: request.metadata.as_ref().map(json),
         priority: priority(task.priority),
         deadline_seconds: request.deadline.map(Span::as_seconds),
+        not_before: request.not_before.map(time),
+        budget: own_budget.map(|own| budget::limits(own.limits)),
+        spent: own_budget.map(|own| budget::spent(own.spent)).or_else(|| budget::spent_if_any(spent)),
+        costless: own_budget.map(|own| texts(&own.costless)).unwrap_or_default(),
         attempt_timeout_seconds: task.attempt_timeout.as_seconds(),
         max_retries: task.max_retries,
         key: task.key.as_ref().filter(|key| key.ordinal == 0 && viewer.steers(task)).map(|key| key.text.clone()),
@@ -84,7 +96,7 @@ pub(crate) fn task(mut view: TaskView, viewer: &Caller) -> api::Task {
         attempt: task.attempt_number(),
         attempts: view.earlier_attempts.iter().chain(&task.attempt).map(attempt).collect(),
         claim_seconds: task.holder().map(|held| held.claim.as_seconds()),
-        retry_at: task.not_before.map(time),
+        retry_at: task.not_before.filter(|_| !task.is_early()).map(time),
         progress: task.progress.as_ref().map(progress),
         question: view.question.as_ref().map(json),
         question_id: view.question.as_ref().map(|_| {
@@ -94,12 +106,14 @@ pub(crate) fn task(mut view: TaskView, viewer: &Caller) -> api::Task {
         question_branch: asking.and_then(|branch| Some(branch.task.branch.as_ref()?.name.clone())),
         history: view.history.iter().map(exchange).collect(),
         artifacts: view.artifacts.iter().map(artifact).collect(),
-        changes: worktree::changes(task),
+        changes: worktree::changes(if let [only] = last_steps[..] { only } else { task }),
         started_from: task.worktree.as_deref().map(worktree::started_from),
         worktree: task.worktree.as_deref().map(worktree::worktree),
         usage: task.attempt.as_ref().and_then(|latest| latest.usage.as_ref()).map(json),
         children: texts(&view.children),
-        branches: view.branches.iter().map(|view| branch(&view.task)).collect(),
+        branches: view.branches.iter().filter(|_| !task.is_plan()).map(|view| branch(&view.task)).collect(),
+        steps: plan::steps(&view),
+        last_steps: last_steps.iter().filter_map(|last| Some(last.branch.as_ref()?.name.clone())).collect(),
         skipped: task.tally.as_ref().map(|tally| texts(&tally.skipped)).unwrap_or_default(),
         quorum: task.tally.as_ref().and_then(|tally| tally.quorum),
         dead: task.dead,
@@ -173,19 +187,22 @@ pub(crate) fn held(revocation: Revocation) -> api::Held {
     api::Held { id: revocation.task.to_string(), attempt: revocation.attempt }
 }
 
-fn fanout_output(tally: &Tally, branches: &mut [BranchView]) -> api::Json {
-    let status = match tally.status() {
+pub(super) fn status(tally: &Tally) -> FanoutStatus {
+    match tally.status() {
         Status::Complete => FanoutStatus::Complete,
         Status::Partial => FanoutStatus::Partial,
         Status::Failed => FanoutStatus::Failed,
-    };
+    }
+}
+
+fn fanout_output(tally: &Tally, branches: &mut [BranchView]) -> api::Json {
     let with_output = |view: &mut BranchView| api::BranchResult {
         output_omitted: view.task.state == State::Completed && view.output.is_none(),
         output: view.output.take().as_ref().map(json).unwrap_or_default(),
         ..branch(&view.task)
     };
     let output = FanoutOutput {
-        status,
+        status: status(tally),
         skipped: texts(&tally.skipped),
         branches: branches.iter_mut().map(with_output).collect(),
     };

@@ -1,7 +1,7 @@
 //! Checkouts and worktrees.
 
 use errandry_api as api;
-use errandry_core::task::{Checkout, StartedFrom, Task, Worktree};
+use errandry_core::task::{Changes, Checkout, StartedFrom, Task, Worktree};
 
 pub(super) fn checkout(checkout: &Checkout) -> api::Checkout {
     let Checkout { repository, commit, folder } = checkout.clone();
@@ -12,23 +12,27 @@ pub(super) fn started_from(worktree: &Worktree) -> api::StartedFrom {
     match worktree.started_from {
         StartedFrom::Caller => api::StartedFrom::Caller,
         StartedFrom::Parent => api::StartedFrom::Parent,
+        StartedFrom::Steps => api::StartedFrom::Steps,
         StartedFrom::Agent => api::StartedFrom::Agent,
     }
 }
 
 pub(super) fn worktree(worktree: &Worktree) -> api::Worktree {
     let (folder, left_out) = (worktree.folder.clone(), worktree.left_out.clone());
-    api::Worktree { folder, check_passed: worktree.check_passed, left_out }
+    api::Worktree { folder, check_passed: worktree.check_passed, left_out, merged: worktree.merged.clone() }
 }
 
 pub(super) fn changes(task: &Task) -> Option<api::Changes> {
-    let changes = task.worktree.as_ref()?.changes.clone()?;
-    Some(api::Changes {
+    task.worktree.as_ref()?.changes.clone().map(own_changes)
+}
+
+pub(super) fn own_changes(changes: Changes) -> api::Changes {
+    api::Changes {
         branch: changes.branch,
         base: changes.base,
         commit: changes.commit,
         files: changes.files,
         insertions: changes.insertions,
         deletions: changes.deletions,
-    })
+    }
 }

@@ -14,10 +14,12 @@ mod metrics;
 mod overview;
 mod passes;
 mod pushes;
+mod schedules;
 mod stream;
 mod task_log;
 mod tasks;
 mod tool_calls;
+mod usage;
 
 use std::sync::Arc;
 

@@ -26,6 +26,10 @@ pub struct Summary {
     pub excluded: Vec<String>,
     pub parent: Option<String>,
     pub is_fanout: bool,
+    /// A plan is a fan-out too.
+    pub is_plan: bool,
+    /// Set while it waits for the time at which its caller wants it to start.
+    pub starts_at: Option<Timestamp>,
     pub thread: Option<String>,
     pub tool: Option<String>,
     pub labels: Vec<String>,

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use errandry_api::{Cancel, NewFanout, NewTask, Page, Problem, Reply, Task, TaskQuery, TaskState, Timestamp, code};
+use errandry_api::{
+    Cancel, Canceled, NewFanout, NewPlan, NewTask, Page, Problem, Reply, Retry, Task, TaskQuery, TaskState, Timestamp,
+    code,
+};
 use errandry_core::task::{self, Submission, TaskFilter, TaskView};
 use errandry_core::{Caller, Span, Step, TaskId, Time};
 use tokio::time::Instant;
@@ -78,6 +81,18 @@ impl Session {
         self.submit_any(parse::fanout(fanout)?, wait).await
     }
 
+    /// Submits a plan, and waits up to `wait` for it to end or need input.
+    pub async fn submit_plan(&self, plan: NewPlan, wait: Duration) -> Result<Task> {
+        self.submit_any(parse::plan(plan)?, wait).await
+    }
+
+    /// Refuses a plan for all that submitting it now would, and runs nothing.
+    pub async fn check_plan(&self, plan: NewPlan) -> Result<()> {
+        let mut submission = parse::plan(plan)?;
+        self.check_arguments(&mut submission).await?;
+        self.write(move |step, caller| task::check(step, caller, &submission.request)).await
+    }
+
     /// Waits up to `wait` for the task to end or need input.
     pub async fn task(&self, id: &str, wait: Duration) -> Result<Task> {
         let (id, deadline) = (parse::task_id(id)?, Instant::now() + wait);
@@ -115,10 +130,28 @@ impl Session {
         self.change(move |step, caller| Ok((task::cancel(step, caller, id, reason.as_deref())?, false))).await
     }
 
+    /// The caller's unfinished tasks, or for the operator everyone's. It is how a flood is stopped, so a busy hub takes it.
+    pub async fn cancel_all(&self, cancel: Cancel) -> Result<Canceled> {
+        self.admit()?;
+        let (reason, mut so_far) = (cancel.reason.map(parse::message), task::Cancellation::default());
+        loop {
+            let reason = reason.clone();
+            let canceling = self.write_exempt(move |step, caller| {
+                let mut so_far = so_far;
+                Ok((task::cancel_all(step, caller, reason.as_deref(), &mut so_far)?, so_far))
+            });
+            let is_done;
+            (is_done, so_far) = canceling.await?;
+            if is_done {
+                return Ok(Canceled { canceled: so_far.canceled });
+            }
+        }
+    }
+
     /// Returns the successor.
-    pub async fn retry(&self, id: &str) -> Result<Task> {
-        let id = parse::task_id(id)?;
-        self.change(move |step, caller| task::retry(step, caller, id)).await
+    pub async fn retry(&self, id: &str, retry: Retry) -> Result<Task> {
+        let (id, raise) = (parse::task_id(id)?, parse::raise(retry)?);
+        self.change(move |step, caller| task::retry(step, caller, id, raise)).await
     }
 
     pub async fn reply(&self, id: &str, reply: Reply) -> Result<Task> {
@@ -127,7 +160,7 @@ impl Session {
     }
 
     /// Applies a rule that returns a task and whether it is a replay, and shows that task.
-    async fn change(
+    pub(super) async fn change(
         &self,
         rule: impl Fn(&mut Step<'_>, &Caller) -> errandry_core::Result<(task::Task, bool)> + Send + 'static,
     ) -> Result<Task> {

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use errandry_api::{Problem, code};
-use errandry_core::task::{self, Plan, Request, Submission, Target};
+use errandry_core::plan::has_references;
+use errandry_core::task::{self, Request, Routing, Submission, Target};
 use errandry_core::tx::Snapshot;
 use errandry_core::{Caller, Json, Name};
 
@@ -73,8 +74,9 @@ impl Session {
 }
 
 fn calls<'a>(request: &'a mut Request, input: &Json) -> Vec<Call<'a>> {
-    let Request { plan, tool, unfit, .. } = request;
-    let mut calls = Vec::new();
+    let Request { routing, tool, unfit, .. } = request;
+    let (mut calls, is_plan) = (Vec::new(), matches!(routing, Routing::Steps(_)));
+    let list = if is_plan { "steps" } else { "branches" };
     let mut add = |path: &dyn Fn() -> String, target: &Target, tool: Option<&String>, arguments: &Json, unfit| {
         calls.extend(tool.map(|tool| Call {
             path: path(),
@@ -85,18 +87,24 @@ fn calls<'a>(request: &'a mut Request, input: &Json) -> Vec<Call<'a>> {
             unfit,
         }));
     };
-    match plan {
-        Plan::One(target) => add(&String::new, target, tool.as_ref(), input, unfit),
-        Plan::Each { can, team, .. } => {
+    match routing {
+        Routing::One(target) => add(&String::new, target, tool.as_ref(), input, unfit),
+        Routing::Each { can, team, .. } => {
             add(&String::new, &Target::Can { all: can.clone(), team: team.clone() }, tool.as_ref(), input, unfit);
             calls.iter_mut().for_each(|call| call.is_for_each = true);
         }
-        Plan::Branches { branches, .. } => {
+        Routing::Branches { branches, .. } | Routing::Steps(branches) => {
             for (index, branch) in branches.iter_mut().enumerate() {
+                // What a step is given by others is not known yet.
+                let inputs = || branch.fallbacks.iter().map(|it| &it.input).chain([&branch.input]).flatten();
+                let is_open = inputs().any(has_references) || branch.input.is_none() && !branch.after.is_empty();
+                if branch.approval || is_plan && is_open {
+                    continue;
+                }
                 let (tool, input) = (branch.tool.as_ref().or(tool.as_ref()), branch.input.as_ref().unwrap_or(input));
-                add(&|| format!("branches[{index}]: "), &branch.target, tool, input, &mut branch.unfit);
+                add(&|| format!("{list}[{index}]: "), &branch.target, tool, input, &mut branch.unfit);
                 for (place, it) in branch.fallbacks.iter_mut().enumerate() {
-                    let path = || format!("branches[{index}].fallbacks[{place}]: ");
+                    let path = || format!("{list}[{index}].fallbacks[{place}]: ");
                     add(
                         &path,
                         &it.target,

@@ -23,6 +23,7 @@ pub(crate) struct Wakers {
     pub claimers: Arc<claimers::Claimers>,
     pub alarm: alarm::Alarm,
     pub outbox: alarm::Alarm,
+    pub schedules: alarm::Alarm,
     pub posts: Notify,
     pub credentials: Credentials,
     /// The agents that some hub has asked about, and the bell that rings when one is added.
@@ -59,6 +60,7 @@ impl Wakers {
                     self.topics.wake(&Topic::BridgedAgents);
                 }
                 Wake::Outbox(time) => self.outbox.set(time),
+                Wake::Schedule(time) => self.schedules.set(time),
                 Wake::Post => self.posts.notify_one(),
                 Wake::Log => self.topics.wake(&Topic::Log),
                 Wake::Tree(root) => self.topics.wake(&Topic::Tree(root)),

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use errandry_api::{NewBranch, NewFanout, NewTask, Parent, Task, limits};
+use errandry_api::{NewBranch, NewFanout, NewPlan, NewTask, Parent, Task, limits};
 use errandry_hub::Result;
 use futures_util::TryFutureExt;
 use futures_util::future::try_join_all;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Effect, Tool, follow};
@@ -46,6 +47,14 @@ pub const DELEGATE_TASK: Tool = Tool {
         ]),
         optional("all", Kind::Flag, "With can: every such agent that is online").or(&["fan_out", "fanout"]),
         optional("quorum", Kind::Count, "End once this many succeed"),
+        optional(
+            "steps",
+            Kind::Json,
+            "Instead of to: a plan, as [{name, to or can, input, after: [names]}]. A step's input may use {{input}} and \
+             {{steps.NAME.output}}",
+        )
+        .or(&["plan"]),
+        optional("budget", Kind::Json, "For all that it causes: {tokens, cost_usd, runs}"),
         optional("key", Kind::Text, "Repeating a key returns the same task").or(&["idempotency_key"]),
         optional("deadline_seconds", Kind::Number, "").or(&["deadline"]),
         optional("max_retries", Kind::Count, "").or(&["retries"]),
@@ -55,6 +64,7 @@ pub const DELEGATE_TASK: Tool = Tool {
         Parameter { about: "Default 50", ..WAIT },
         PRIORITY,
         THREAD,
+        unlisted("not_before", Kind::Text),
         unlisted("team", Kind::Text),
         unlisted("labels", Kind::List),
         unlisted("resources", Kind::Json),
@@ -87,8 +97,8 @@ async fn attended(call: &Call, task: &Task, wait: Duration) -> Result<Task> {
     if unheard.is_empty() {
         return follow::settled(call, &task.id, wait).await;
     }
-    let branches = task.branches.iter().map(|branch| &branch.task);
-    let heard = branches.filter(|id| unheard.iter().all(|each| each.task != **id));
+    let branches = task.started_branches();
+    let heard = branches.iter().map(|branch| &branch.task).filter(|id| unheard.iter().all(|each| each.task != **id));
     tokio::select! {
         task = follow::settled(call, &task.id, wait) => task,
         _ = try_join_all(heard.map(|id| call.session.task(id, wait).map_ok(drop)).collect::<Vec<_>>()) => {
@@ -97,12 +107,23 @@ async fn attended(call: &Call, task: &Task, wait: Duration) -> Result<Task> {
     }
 }
 
+/// Some models fill in every parameter, and give an empty value for one that they do not mean.
+fn decoded<T: DeserializeOwned>(given: &Arguments, name: &str, shape: &str) -> Result<Option<T>> {
+    let Some(value) = given.json(name).filter(|value| !["{}", "[]", "\"\""].contains(&value.text())) else {
+        return Ok(None);
+    };
+    errandry_hub::check_values::<Option<T>>(value.text().as_bytes())?;
+    value.decode().map_err(|error| invalid(format!("{name} cannot be read: {error}"), format!("pass it as {shape}")))
+}
+
 /// A task is a child only if the caller says so. A chat agent also works for its user, and a wrong guess would cancel
 /// that work when the task that it happens to hold ends.
 async fn submit(call: &Call, given: &Arguments) -> Result<Task> {
     let (mut to, can) = (given.list("to"), given.list("can"));
-    if to.is_empty() == can.is_empty() {
-        let suggestion = "pass either to, with agents' names, or can, with capabilities; list_agents shows both";
+    let steps = decoded(given, "steps", "a list of objects, each with name, to or can, and perhaps input and after")?;
+    if [!to.is_empty(), !can.is_empty(), steps.is_some()].into_iter().filter(|is_given| *is_given).count() != 1 {
+        let suggestion =
+            "pass either to, with agents' names, or can, with capabilities, or steps; list_agents shows both";
         return Err(invalid("the task needs one kind of target", suggestion));
     }
     let parent = match given.text("parent_task_id") {
@@ -118,6 +139,8 @@ async fn submit(call: &Call, given: &Arguments) -> Result<Task> {
         thread: given.text(THREAD.name),
         labels: given.list("labels"),
         priority: given.priority()?,
+        not_before: decoded(given, "not_before", "a time such as 2030-01-31T20:30:00Z")?,
+        budget: decoded(given, "budget", "an object with tokens, cost_usd or runs")?,
         deadline_seconds: given.seconds("deadline_seconds"),
         attempt_timeout_seconds: given.seconds("attempt_timeout_seconds"),
         max_retries: given.count("max_retries"),
@@ -128,6 +151,9 @@ async fn submit(call: &Call, given: &Arguments) -> Result<Task> {
         can,
         ..Default::default()
     };
+    if let Some(steps) = steps {
+        return call.session.submit_plan(NewPlan::new(steps, task), Duration::ZERO).await;
+    }
     let quorum = given.count("quorum").filter(|quorum| *quorum > 0);
     let to_all = to.is_empty() && (given.flag("all") == Some(true) || quorum.is_some());
     if to.len() < 2 && !to_all {

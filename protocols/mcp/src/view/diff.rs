@@ -22,6 +22,13 @@ pub async fn add(session: &Session, view: &mut Value, task: &Task, offset: usize
                 "the diff holds a secret or is too large, and is not stored",
                 format!("it is in the branch {}", changes.branch),
             ),
+            None if task.last_steps.len() > 1 => invalid(
+                format!(
+                    "the plan's changes are those of several steps: {}",
+                    super::clip(&task.last_steps.join(", "), 500)
+                ),
+                "pass the task_id of each; `errandry task diff` prints them as one",
+            ),
             None if task.branches.is_empty() => {
                 invalid("the task has no changes", "get_task without part shows its state")
             }

@@ -1,6 +1,8 @@
 //! Tasks. The caller is shown what the worker wrote, and the worker what the caller wrote.
 
-use errandry_api::{BranchResult, Changes, FanoutOutput, Json, Progress, Task, TaskError, TaskState, Worktree};
+use errandry_api::{
+    BranchResult, Changes, FanoutOutput, Json, PlanOutput, Progress, StepResult, Task, TaskError, TaskState, Worktree,
+};
 use errandry_hub::{Result, Session};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -13,8 +15,11 @@ const MARGIN_BYTES: usize = 1500;
 
 /// The agent whose question or result the task holds.
 pub fn speaker(task: &Task) -> Option<&str> {
-    let asking = task.branches.iter().find(|branch| Some(&branch.name) == task.question_branch.as_ref());
-    asking.map_or(&task.agent, |branch| &branch.agent).as_deref()
+    let of_steps = task.steps.iter().map(|step| (&step.name, &step.agent));
+    let mut all = task.branches.iter().map(|branch| (&branch.name, &branch.agent)).chain(of_steps);
+    all.find(|(name, _)| Some(*name) == task.question_branch.as_ref())
+        .map_or(&task.agent, |(_, agent)| agent)
+        .as_deref()
 }
 
 /// Where it stands, in one line.
@@ -22,6 +27,10 @@ pub fn standing(task: &Task) -> String {
     let said = task.progress.as_ref().and_then(|progress| progress.message.as_deref());
     match said.filter(|_| task.state == TaskState::Working) {
         Some(said) => format!("{}: {}", origin(speaker(task)), super::text(&clip(said, REMARK_BYTES).into())),
+        None if !task.steps.is_empty() => {
+            let ended = task.steps.iter().filter(|step| step.state.is_final()).count();
+            format!("{ended} of {} steps have ended", task.steps.len())
+        }
         None if task.branches.is_empty() => task.state.to_string(),
         None => {
             let ended = task.branches.iter().filter(|branch| branch.state.is_final()).count();
@@ -46,6 +55,13 @@ pub fn outcome(task: &Task) -> Value {
         view["changes"] = brief_changes(changes, task.check_passed());
         add_more(&mut view, diff::advice(&task.id));
     }
+    if task.budget.is_some() {
+        view["spent"] = json!(task.spent);
+    }
+    if !task.costless.is_empty() {
+        view["warning"] =
+            format!("{} report no cost, so cost_usd does not limit them.", task.costless.join(", ")).into();
+    }
     if let Some(Worktree { folder, left_out, .. }) = task.worktree.as_ref().filter(|own| !own.left_out.is_empty()) {
         view["not_in_diff"] =
             json!({"folder": folder, "paths": fitting(left_out.iter().map(|path| json!(path)), MARGIN_BYTES)});
@@ -59,7 +75,7 @@ pub fn outcome(task: &Task) -> Value {
         view["note"] = note.into();
     }
     if let Some(question) = &task.question {
-        let room = if task.branches.is_empty() { CONTENT_BYTES } else { CONTENT_BYTES / 2 };
+        let room = if task.is_composite() { CONTENT_BYTES / 2 } else { CONTENT_BYTES };
         add_part(&mut view, task, "question", question, 0, room);
         view["next"] = "Answer with update_task and status answer, or cancel it.".into();
     } else if task.awaits_permission {
@@ -71,6 +87,8 @@ pub fn outcome(task: &Task) -> Value {
     }
     if !task.branches.is_empty() {
         add_branches(&mut view, task, 0);
+    } else if !task.steps.is_empty() {
+        add_steps(&mut view, task, 0);
     } else if task.state == TaskState::Completed {
         add_part(&mut view, task, "output", &task.output, 0, CONTENT_BYTES);
     }
@@ -112,6 +130,11 @@ pub async fn part(session: &Session, task: &Task, name: &str, offset: usize) -> 
             add_branches(&mut view, task, offset);
             return Ok(view);
         }
+        "steps" | "branches" | "output" if !task.steps.is_empty() => {
+            let mut view = head(task, None);
+            add_steps(&mut view, task, offset);
+            return Ok(view);
+        }
         "diff" | "patch" | "changes" => {
             let mut view = head(task, speaker(task));
             diff::add(session, &mut view, task, offset).await?;
@@ -124,8 +147,7 @@ pub async fn part(session: &Session, task: &Task, name: &str, offset: usize) -> 
         "error" => (encode(&task.error), speaker(task)),
         "artifacts" => (encode(&task.artifacts), speaker(task)),
         _ => {
-            let parts =
-                "input, attachments, history, output, question, error, artifacts, diff, or a fan-out's branches";
+            let parts = "input, attachments, history, output, question, error, artifacts, diff, a fan-out's branches, or a plan's steps";
             return Err(invalid("the task has no such part", format!("pass part as {parts}")));
         }
     };
@@ -177,6 +199,28 @@ fn add_branches(view: &mut Value, task: &Task, first: usize) {
     match ended {
         Some(output) => view["output"] = json!({"status": output.status, "skipped": skipped, "branches": branches}),
         None => (view["branches"], view["skipped"]) = (branches.into(), skipped.into()),
+    }
+}
+
+/// The same for a plan.
+fn add_steps(view: &mut Value, task: &Task, first: usize) {
+    let ended = task.output.decode::<PlanOutput>().ok();
+    let all = ended.as_ref().map_or(&task.steps, |output| &output.steps);
+    let room = CONTENT_BYTES.saturating_sub(size(view) + MARGIN_BYTES);
+    let share = (room / all.len().saturating_sub(first).max(1)).saturating_sub(400).max(MARGIN_BYTES);
+    let step = |step: &StepResult| match step.as_branch() {
+        Some(started) => branch(&started, ended.is_some(), share),
+        None => compact(json!({"name": step.name, "state": step.standing(), "skipped": step.skipped.then_some(true)})),
+    };
+    let steps = fitting(all.iter().skip(first).map(step), room);
+    let end = first + steps.len();
+    if end < all.len() {
+        add_more(view, format!("For more steps, call {}, part steps and offset {end}.", again(task)));
+        view["next_offset"] = end.into();
+    }
+    match ended {
+        Some(output) => view["output"] = json!({"status": output.status, "steps": steps}),
+        None => view["steps"] = steps.into(),
     }
 }
 

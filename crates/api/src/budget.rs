@@ -1,0 +1,145 @@
+//! Budgets, and the totals that they are kept by.
+
+use std::fmt;
+
+use errandry_text::{counted, grouped};
+use serde::{Deserialize, Serialize};
+
+use crate::Timestamp;
+
+/// The most that a task, and all that it causes, may use. It needs at least one limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Budget {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+    /// It holds only agents that report a cost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+    /// A run is an attempt, unless that goes on after a question or ends in a deferral.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runs: Option<u64>,
+}
+
+/// The most that an agent may use in each period.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct AgentBudget {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runs: Option<u64>,
+    /// The length of a period. A day begins at midnight in UTC, and a week on Monday.
+    pub per_seconds: f64,
+}
+
+impl AgentBudget {
+    pub fn limits(&self) -> Budget {
+        Budget { tokens: self.tokens, cost_usd: self.cost_usd, runs: self.runs }
+    }
+}
+
+/// What has been used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Spent {
+    pub runs: u64,
+    pub tokens: u64,
+    /// Absent if no cost was reported.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+}
+
+impl Spent {
+    /// Such as "3 of 20 runs, 1,200 tokens, $0.05".
+    pub fn against(&self, budget: &Budget) -> String {
+        let share = |used: u64, limit: Option<u64>, noun: &str| match limit {
+            Some(limit) => Some(format!("{} of {} {noun}s", grouped(used), grouped(limit))),
+            None => (used > 0).then(|| counted(used as usize, noun)),
+        };
+        let cost = match budget.cost_usd {
+            Some(limit) => Some(format!("{} of {}", dollars(self.cost_usd.unwrap_or(0.0)), dollars(limit))),
+            None => self.cost_usd.map(dollars),
+        };
+        let shares = [share(self.runs, budget.runs, "run"), share(self.tokens, budget.tokens, "token"), cost];
+        shares.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl fmt::Display for Spent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.against(&Budget::default()))
+    }
+}
+
+/// In cents, or to two figures if it is less than ten of those.
+fn dollars(amount: f64) -> String {
+    let places = if amount > 0.0 { (1.0 - amount.log10().floor()).clamp(2.0, 9.0) as usize } else { 2 };
+    let text = format!("${amount:.places$}");
+    text[..text.len() - usize::from(places > 2 && text.ends_with('0'))].into()
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum UsageGroup {
+    #[default]
+    Agent,
+    Caller,
+    /// In UTC.
+    Day,
+}
+
+/// Which totals to add up. An agent gets only what it has done or asked for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(deny_unknown_fields)]
+pub struct UsageQuery {
+    /// From the start of the hour that this time is in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<UsageGroup>,
+    /// Only what this agent has done.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
+}
+
+/// The exact totals of one agent, caller or day.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct UsageTotal {
+    /// As an agent's, it is empty for the tasks that ended before any agent had them.
+    pub key: String,
+    /// Those that have ended. A fan-out or a plan is not counted beside its branches.
+    pub tasks: u64,
+    pub failed: u64,
+    pub runs: u64,
+    pub total_tokens: u64,
+    /// `null` if no cost was reported.
+    pub cost_usd: Option<f64>,
+}
+
+impl UsageTotal {
+    pub fn spent(&self) -> Spent {
+        Spent { runs: self.runs, tokens: self.total_tokens, cost_usd: self.cost_usd }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_cost_is_not_shown_as_nothing() {
+        assert_eq!([12.5, 0.05, 0.000_034, 0.0].map(dollars), ["$12.50", "$0.05", "$0.000034", "$0.00"]);
+    }
+}

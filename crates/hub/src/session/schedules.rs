@@ -1,0 +1,42 @@
+//! What the operator does with schedules.
+
+use errandry_api::{Page, Schedule, ScheduleStart, ScheduleUpdate, Task};
+use errandry_core::schedule;
+
+use super::Session;
+use crate::render::problem;
+use crate::{Result, parse, render};
+
+impl Session {
+    pub async fn put_schedule(&self, name: &str, update: ScheduleUpdate) -> Result<Schedule> {
+        self.caller.require_operator("manage schedules").map_err(problem)?;
+        let (name, (mut update, mut work)) = (parse::schedule_name(name)?, parse::schedule(update)?);
+        if let Some((submission, _)) = &mut work {
+            self.check_arguments(submission).await?;
+        }
+        update.work = work.map(parse::work);
+        Ok(render::schedule(self.write(move |step, caller| schedule::put(step, caller, &name, &update)).await?))
+    }
+
+    pub async fn schedule(&self, name: &str) -> Result<Schedule> {
+        let name = parse::schedule_name(name)?;
+        Ok(render::schedule(self.read(move |snapshot, caller| schedule::get(snapshot, caller, &name)).await?))
+    }
+
+    pub async fn schedules(&self, limit: Option<u32>, after: Option<String>) -> Result<Page<Schedule>> {
+        let (limit, after) = (parse::limit(limit)?, parse::cursor(after)?);
+        let (found, more) = self.read(move |snapshot, caller| schedule::list(snapshot, caller, after, limit)).await?;
+        Ok(render::page(found.into_iter().map(render::schedule).collect(), more, |schedule| &schedule.name))
+    }
+
+    pub async fn remove_schedule(&self, name: &str) -> Result<()> {
+        let name = parse::schedule_name(name)?;
+        self.write(move |step, caller| schedule::remove(step, caller, &name)).await
+    }
+
+    /// Starts a run now, beside the planned ones.
+    pub async fn run_schedule(&self, name: &str, start: ScheduleStart) -> Result<Task> {
+        let (name, key) = (parse::schedule_name(name)?, parse::maybe_word("key", start.key)?);
+        self.change(move |step, caller| schedule::run_now(step, caller, &name, key.as_deref())).await
+    }
+}
