@@ -122,7 +122,7 @@ impl Agent {
             ending = self.work(job) => ending,
             () = job.claim.canceled() => Err(Failure::from(ClaimError::Canceled).into()),
         };
-        let usage = self.0.meter.record(job).await;
+        let usage = Meter::usage(job);
         let outcome = match ending {
             Ok(output) => Outcome::output(output),
             Err(Halt::Question(question)) => Outcome::question(question.as_str()),

@@ -35,7 +35,6 @@ pub use failure::{Failure, Halt};
 pub use folder::{Case, Config, Folder, Level, Role, create};
 pub use host::Host;
 pub use job::{Clarified, Job};
-pub use meter::USAGE_KEY;
 pub use model::{Totals, key_variables};
 pub use native_skills::run_native;
 pub use pattern::pattern;

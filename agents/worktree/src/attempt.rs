@@ -15,7 +15,7 @@ use tokio::sync::Mutex;
 use crate::creation::SetupFailure;
 use crate::record::{Phase, Record, Worktree};
 use crate::script::{Failure, Script};
-use crate::{Settings, processes};
+use crate::{Settings, StepConflict, processes};
 
 /// How long a stopped attempt waits for the hub to take its changes. Clean-up sends them later otherwise.
 const LATE_REPORT_TIME: Duration = Duration::from_secs(60);
@@ -33,6 +33,10 @@ pub struct Attempt {
 
 /// The task's error, for one of this crate's.
 pub fn fault(error: anyhow::Error) -> Fault {
+    if let Some(conflict) = error.downcast_ref::<StepConflict>() {
+        let details = serde_json::json!({ "steps": conflict.steps, "files": conflict.files });
+        return Fault::new(code::MERGE_CONFLICT, conflict.to_string()).with_details(details).permanent();
+    }
     match error.downcast_ref::<SetupFailure>() {
         Some(failure) => Fault::new(code::SETUP_FAILED, &failure.0),
         None => Fault::new(code::WORKTREE_FAILED, format!("{error:#}")),

@@ -28,6 +28,7 @@ mod script;
 mod settings;
 mod snapshot;
 mod start;
+mod steps;
 mod submission;
 mod submodules;
 
@@ -36,4 +37,5 @@ pub use cleanup::{Listed, Standing, list, prune};
 pub use handler::InWorktrees;
 pub use repository::{LocalCheckout, Repository};
 pub use settings::{Settings, default_root};
+pub use steps::StepConflict;
 pub use submission::{Recipients, checkout_for};

@@ -74,7 +74,12 @@ impl Git {
         let base = self.new_commit(&base, &[], "base").await?;
         let sides =
             [self.new_commit(&ours, &[&base], "ours").await?, self.new_commit(&theirs, &[&base], "theirs").await?];
-        let output = self.call("merge-tree --write-tree --name-only --no-messages -z").args(&sides).output().await?;
+        self.merge_commits(&sides).await
+    }
+
+    /// With the base that their ancestry gives.
+    pub async fn merge_commits(&self, sides: &[String; 2]) -> Result<Merge> {
+        let output = self.call("merge-tree --write-tree --name-only --no-messages -z").args(sides).output().await?;
         let has_conflict = output.status.code() == Some(1) && !output.stdout.is_empty();
         let listed = if has_conflict { output.stdout } else { checked("merge-tree", output)? };
         let mut words = paths_in(&listed).map(|word| word.display().to_string());

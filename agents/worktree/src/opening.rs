@@ -65,6 +65,8 @@ impl Opener<'_> {
     /// This agent's worktree for the task or its session. Every earlier attempt's processes are gone afterwards.
     async fn earlier(&self) -> Result<Option<Worktree>> {
         let (task, session) = (self.task(), self.previous_turn().and(self.session()));
+        // A step starts from the steps before it, and not from an earlier turn.
+        let session = session.filter(|_| task.earlier_changes.is_empty());
         if task.attempt <= 1 && session.is_none() {
             return Ok(None);
         }
@@ -119,7 +121,8 @@ impl Opener<'_> {
     }
 
     async fn replace(&self, old: &mut Worktree) -> Result<Worktree> {
-        let Record { start, base, turn_start, started_from, subfolder, task, previous_turn, .. } = old.record.clone();
+        let Record { start, base, turn_start, started_from, merged, subfolder, task, previous_turn, .. } =
+            old.record.clone();
         let (start, base) = old.record.before_fork.clone().unwrap_or((start, base));
         let (tip, work) = (turn_start.clone(), Some(turn_start.clone()).filter(|earlier| *earlier != base));
         let record = Record {
@@ -129,6 +132,7 @@ impl Opener<'_> {
             tip,
             work,
             started_from,
+            merged,
             subfolder,
             task,
             previous_turn,
@@ -153,14 +157,15 @@ impl Opener<'_> {
     }
 
     async fn begin_anew(&self, worktree: &mut Worktree) -> Result<()> {
-        let Start { from, commit, subfolder } = match self.given_start().await? {
-            Some(start) => start,
-            None => self.own_start().await?,
+        let Start { from, commit, subfolder } = match (self.given_start().await?, self.earlier_step()) {
+            (Some(start), _) => start,
+            (None, Some(earlier)) => Start { commit: earlier.start, ..self.own_start().await? },
+            (None, None) => self.own_start().await?,
         };
         let record = &mut worktree.record;
         (record.started_from, record.subfolder, record.work) = (from, subfolder, None);
         [record.start, record.base, record.turn_start, record.tip] = [(); 4].map(|()| commit.clone());
-        Ok(())
+        self.add_earlier_changes(record).await
     }
 
     async fn next_turn(&self, mut worktree: Worktree) -> Result<Worktree> {

@@ -56,6 +56,8 @@ pub struct Record {
     pub attempt: u32,
     pub previous_turn: Option<String>,
     pub started_from: StartedFrom,
+    /// The commits of the earlier steps' changes that it began with.
+    pub merged: Vec<String>,
     /// Where the agent starts, below the top.
     pub subfolder: PathBuf,
     /// How often a failed check has gone back to the agent.

@@ -20,8 +20,11 @@ impl Worktree {
     /// With no changes.
     pub fn first_report(&self) -> WorktreeReport {
         let record = &self.record;
-        let worktree =
-            api::Worktree { folder: clip(&record.folder.to_string_lossy(), PATH_BYTES), ..Default::default() };
+        let worktree = api::Worktree {
+            folder: clip(&record.folder.to_string_lossy(), PATH_BYTES),
+            merged: record.merged.clone(),
+            ..Default::default()
+        };
         WorktreeReport { attempt: record.attempt, started_from: record.started_from, worktree, ..Default::default() }
     }
 

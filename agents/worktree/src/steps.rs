@@ -1,0 +1,154 @@
+//! Merging the changes of a plan's steps: for the step that comes after them, and for the caller who takes them all.
+//!
+//! A step's changes include those that it began with, and its commit descends from theirs. So git finds the base of two
+//! steps by their ancestry.
+
+use std::{fmt, io};
+
+use anyhow::{Context, Result};
+use errandry_client::api::{Changes, EarlierChanges, FileInfo, StartedFrom, is_commit_id, log_kind};
+use errandry_client::worker::save_files;
+use errandry_text::clip;
+
+use crate::Repository;
+use crate::git::Git;
+use crate::objects::Merge;
+use crate::opening::Opener;
+use crate::record::{AppliedChanges, Record};
+use crate::snapshot::ScratchIndex;
+
+/// How many files in conflict are named.
+const NAMED_FILES: usize = 50;
+
+#[derive(Debug)]
+pub struct StepConflict {
+    /// The last is the one that did not merge.
+    pub steps: Vec<String>,
+    pub files: Vec<String>,
+}
+
+impl fmt::Display for StepConflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (steps, files) = (clip(&self.steps.join(", "), 1000), self.files.join(", "));
+        match self.steps.len() {
+            1 => write!(f, "the changes of the step {steps} conflict with the files to start from, in {files}"),
+            _ => write!(f, "the changes of the steps {steps} conflict in {files}"),
+        }
+    }
+}
+
+impl std::error::Error for StepConflict {}
+
+impl Git {
+    async fn has_commit(&self, id: &str) -> Result<bool> {
+        Ok(is_commit_id(id) && self.commit_named(id).await?.is_some())
+    }
+
+    /// A commit with the changes of all these steps on top of `start`. The error may be a [`StepConflict`].
+    async fn combine(&self, start: &str, steps: &[(String, Changes)]) -> Result<String> {
+        let mut tip = start.to_owned();
+        for (place, (name, changes)) in steps.iter().enumerate() {
+            let clean = |merge, first: usize| match merge {
+                Merge::Clean(tree) => Ok(tree),
+                Merge::Conflict(files) => Err(StepConflict {
+                    steps: steps[first..=place].iter().map(|(name, _)| name.clone()).collect(),
+                    files: files.iter().take(NAMED_FILES).map(|file| clip(file, 300)).collect(),
+                }),
+            };
+            let message = format!("The changes of the step {name}");
+            // This leaves out what that step's `setup` had changed.
+            let tree = clean(self.merge(&changes.base, start, &changes.commit).await?, place)?;
+            let own = self.commit(&tree, &[&changes.commit, start], &message).await?;
+            let tree =
+                if place == 0 { tree } else { clean(self.merge_commits(&[tip.clone(), own.clone()]).await?, 0)? };
+            tip = self.commit(&tree, &[&tip, &own], &message).await?;
+        }
+        Ok(tip)
+    }
+}
+
+impl Repository {
+    /// The changes of these steps as one. `None` if this repository does not have them all.
+    pub async fn combine(&self, steps: &[(String, Changes)]) -> Result<Option<Changes>> {
+        let Some((_, first)) = steps.first() else { return Ok(None) };
+        for (_, changes) in steps {
+            if !self.git.has_commit(&changes.base).await? || !self.git.has_commit(&changes.commit).await? {
+                return Ok(None);
+            }
+        }
+        let (tip, branches) = (self.git.combine(&first.base, steps).await?, steps.iter().map(|(_, own)| &*own.branch));
+        let branch = branches.collect::<Vec<_>>().join(" and ");
+        let nothing =
+            Changes { branch: branch.clone(), base: first.base.clone(), commit: tip.clone(), ..Changes::default() };
+        Ok(Some(self.git.changes(&branch, &first.base, &tip).await?.unwrap_or(nothing)))
+    }
+
+    /// Notes that a checkout has the changes of each of these steps that are a part of `applied`, so that clean-up may
+    /// remove their branches.
+    pub async fn note_steps_applied(&self, steps: &[&Changes], applied: &Changes) -> Result<()> {
+        for record in self.records() {
+            if let Some(own) = steps.iter().find(|own| own.branch == record.branch())
+                && self.git.has_commit(&own.commit).await?
+                && self.git.has_commit(&applied.commit).await?
+                && self.git.is_ancestor(&own.commit, &applied.commit).await?
+                && is_commit_id(&own.base)
+            {
+                self.note_applied(&record, &AppliedChanges { base: own.base.clone(), commit: own.commit.clone() })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Opener<'_> {
+    /// The record of an earlier step, whose files a plan with no `checkout` goes on from although `HEAD` has moved since.
+    pub fn earlier_step(&self) -> Option<Record> {
+        let earlier = &self.task().earlier_changes;
+        let records = if earlier.is_empty() { Vec::new() } else { self.settings.checkout.repository.records() };
+        records.into_iter().find(|record| earlier.iter().any(|step| step.changes.branch == record.branch()))
+    }
+
+    /// Puts the earlier steps' changes into a record that has just been given its start.
+    pub async fn add_earlier_changes(&self, record: &mut Record) -> Result<()> {
+        let mut steps = Vec::new();
+        record.merged.clear();
+        for earlier in &self.task().earlier_changes {
+            if let Some(commit) = self.commit_of(earlier).await? {
+                steps.push((earlier.step.clone(), Changes { commit, ..earlier.changes.clone() }));
+                record.merged.push(earlier.changes.commit.clone());
+            } else {
+                let notice = format!("The changes of the step {} are in another repository.", earlier.step);
+                self.claim.log_line(log_kind::NOTICE, &notice);
+                self.claim.say(notice);
+            }
+        }
+        if !steps.is_empty() {
+            let tip = self.settings.checkout.repository.git.combine(&record.start, &steps).await?;
+            (record.turn_start, record.tip, record.work) = (tip.clone(), tip.clone(), Some(tip));
+            record.started_from = StartedFrom::Steps;
+        }
+        Ok(())
+    }
+
+    /// Another clone makes the commit from the patch, if it has the base.
+    async fn commit_of(&self, EarlierChanges { step, changes, patch }: &EarlierChanges) -> Result<Option<String>> {
+        let checkout = &self.settings.checkout;
+        let git = &checkout.repository.git;
+        if !git.has_commit(&changes.base).await? {
+            return Ok(None);
+        }
+        if git.has_commit(&changes.commit).await? {
+            return Ok(Some(changes.commit.clone()));
+        }
+        let id = patch.clone().with_context(|| format!("the hub does not have the patch of the step {step}"))?;
+        let (folder, client) = (tempfile::tempdir()?, &self.settings.client);
+        let open = |id: String| async move { client.download(&id).await.map_err(io::Error::other) };
+        let stored = FileInfo { id, name: "patch".into(), ..FileInfo::default() };
+        save_files(&[stored], folder.path(), open).await.context("cannot download an earlier step's patch")?;
+        let index = ScratchIndex::empty(&checkout.git)?;
+        index.git.call("read-tree").arg(&changes.base).run().await?;
+        let applying = index.git.call("apply --cached --whitespace=nowarn --no-ignore-whitespace");
+        applying.arg(folder.path().join("patch")).run().await?;
+        git.commit(&index.write_tree().await?, &[&changes.base], "An earlier step's changes").await.map(Some)
+    }
+}
