@@ -75,7 +75,8 @@ pub fn asked(pen: &mut Pen, question: &Json, is_permission: bool) -> Markup {
 /// A task's question, if it has one, and perhaps a place for the answer.
 pub fn question(task: &Task, may_answer: bool) -> Markup {
     // A fan-out's question is a branch's, and the answer must not reach another branch that has asked since.
-    let branch = task.branches.iter().find(|branch| Some(&branch.name) == task.question_branch.as_ref());
+    let branches = if task.question_branch.is_some() { task.started_branches() } else { Vec::new() };
+    let branch = branches.iter().find(|branch| Some(&branch.name) == task.question_branch.as_ref());
     let (id, attempt) = branch.map_or((&task.id, task.attempt), |branch| (&branch.task, branch.attempt));
     html! {
         @if let Some(question) = &task.question {
@@ -84,11 +85,12 @@ pub fn question(task: &Task, may_answer: bool) -> Markup {
                 @let (action, fields) = (format!("{}/reply", link::task(id)), hidden("attempt", Some(attempt)));
                 @if task.awaits_permission {
                     div.actions {
-                        (button(&action, "Allow once", Then::Stay, html! { (fields) (hidden("text", Some("yes"))) }))
+                        (button(&action, if attempt == 0 { "Approve" } else { "Allow once" }, Then::Stay, html! { (fields) (hidden("text", Some("yes"))) }))
                         (button(&action, "Refuse", Then::Stay, html! { (fields) (hidden("text", Some("no"))) }))
                     }
                 }
-                @if may_answer { (answer(&action, fields)) }
+                // An approval has no attempt, and any words would decline it.
+                @if may_answer && attempt > 0 { (answer(&action, fields)) }
             }
         }
     }

@@ -8,6 +8,7 @@ pub mod geo;
 pub mod graph;
 pub mod markdown;
 pub mod part;
+pub mod plan;
 pub mod rows;
 pub mod timeline;
 pub mod usage;

@@ -14,6 +14,7 @@ use crate::link;
 pub fn target(task: &Summary) -> String {
     match &task.agent {
         Some(agent) => agent.clone(),
+        None if task.is_plan => "plan".into(),
         None if task.is_fanout => "fan-out".into(),
         None if task.can.is_empty() => "nobody".into(),
         None => format!("can {}", task.can.join(" + ")),

@@ -87,7 +87,11 @@ impl Stretch {
 fn stretches(task: &Summary, now: Timestamp) -> Vec<Stretch> {
     let end = task.finished_at.unwrap_or(now);
     if task.is_fanout {
-        return vec![Stretch { class: "span", what: "its branches".into(), time: task.created_at..end }];
+        return vec![Stretch {
+            class: "span",
+            what: if task.is_plan { "its steps" } else { "its branches" }.into(),
+            time: task.created_at..end,
+        }];
     }
     let gap = |has_asked: bool, time| match has_asked {
         true => Stretch { class: "input_required", what: "waiting for an answer".into(), time },

@@ -74,7 +74,7 @@ pub async fn cancel(viewer: Viewer, Path(id): Path<String>) -> Response {
 }
 
 pub async fn retry(viewer: Viewer, Path(id): Path<String>) -> Response {
-    show(&viewer, viewer.session.retry(&id).await)
+    show(&viewer, viewer.session.retry(&id, Default::default()).await)
 }
 
 pub async fn reply(viewer: Viewer, Path(id): Path<String>, form: Fields) -> Response {

@@ -95,6 +95,10 @@ fn card(agent: &Agent) -> Markup {
             (fact("May call", callees))
             (fact("Most at once", agent.max_concurrent))
             (fact("Rate", rate))
+            (fact("Budget", agent.budget.map(|budget| {
+                let used = agent.spent.unwrap_or_default().against(&budget.limits());
+                format!("{used} in this period of {}", duration(budget.per_seconds))
+            })))
             (fact("Added", Some(words::when(agent.created_at))))
         }
     }

@@ -41,7 +41,7 @@ pub async fn side_by_side(viewer: &Viewer, fanout: &Task) -> Result<Markup> {
             }
         }
         div.cards.with-diffs[chosen.iter().any(|branch| branch.changes.is_some())] #cards {
-            @for branch in &chosen[start..end] { (card(viewer, branch).await) }
+            @for branch in &chosen[start..end] { (card(viewer, branch, true).await) }
         }
         @if chosen.len() > CARDS {
             p.pager {
@@ -53,7 +53,7 @@ pub async fn side_by_side(viewer: &Viewer, fanout: &Task) -> Result<Markup> {
     })
 }
 
-async fn card(viewer: &Viewer, branch: &BranchResult) -> Markup {
+pub async fn card(viewer: &Viewer, branch: &BranchResult, with_changes: bool) -> Markup {
     let task = viewer.session.task_alone(&branch.task).await.ok();
     let state = task.as_ref().map_or(branch.state, |task| task.state);
     html! {
@@ -69,7 +69,7 @@ async fn card(viewer: &Viewer, branch: &BranchResult) -> Markup {
                     @if let Some(cost) = Cost::of(&task.attempts).words() { " · " (cost) }
                 }
                 (draw::scroll(result(task)))
-                @if let Some(changes) = changes::of(viewer, task).await { (changes) }
+                @if with_changes { (changes::of(viewer, task).await.unwrap_or_default()) }
             }
         }
     }

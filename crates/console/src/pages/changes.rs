@@ -13,7 +13,9 @@ const PATCH_BYTES: usize = 512 << 10;
 
 /// `None` if there is nothing to tell.
 pub async fn of(viewer: &Viewer, task: &Task) -> Option<Markup> {
-    let worktree = task.worktree.as_ref().filter(|worktree| task.changes.is_some() || !worktree.left_out.is_empty())?;
+    // A plan has changes, and no worktree.
+    let worktree = Some(task.worktree.clone().unwrap_or_default());
+    let worktree = worktree.filter(|worktree| task.changes.is_some() || !worktree.left_out.is_empty())?;
     let patch = match task.patch() {
         Some(file) => start_of(viewer, &file).await.ok(),
         None => None,

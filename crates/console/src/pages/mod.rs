@@ -15,6 +15,8 @@ pub mod mail;
 pub mod needs;
 pub mod outline;
 pub mod overview;
+mod plan;
+mod schedules;
 pub mod task;
 pub mod tasks;
 pub mod tool;

@@ -47,6 +47,7 @@ async fn page(viewer: &Viewer) -> Result<Page> {
             (section("agents", "Agents", agent_table))
             @if let Some(status) = &status { (section("queues", "Queues", queues(status, &agents))) }
         }
+        (super::schedules::list(viewer).await?)
         @if !latest.is_empty() { (section("latest", "Latest tasks", rows::tasks(&latest))) }
     };
     Ok(Page::new("Overview", body))

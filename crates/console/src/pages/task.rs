@@ -2,12 +2,12 @@
 
 use axum::extract::Path;
 use axum::response::Response;
-use errandry_api::{Attempt, EventQuery, Task, TaskState, Timestamp};
+use errandry_api::{Attempt, EventQuery, StartedFrom, Task, TaskState, Timestamp};
 use errandry_hub::{Result, Summary};
 use errandry_text::{counted, duration};
 use maud::{Markup, html};
 
-use super::{answers, artifact_files, briefings, changes, waiting};
+use super::{answers, artifact_files, briefings, changes, plan, waiting};
 use crate::draw::form::{self, Then};
 use crate::draw::usage::Cost;
 use crate::draw::value::{self, Pen};
@@ -30,6 +30,7 @@ async fn page(viewer: &Viewer, id: &str) -> Result<Page> {
     let (own, below) = (tree.get(place).cloned().unwrap_or_default(), &tree[place..]);
     let steers = tree.iter().take(place + 1).any(|summary| viewer.speaks_for(&summary.from));
     let title = match (&task.name.as_ref().or(task.tool.as_ref()), own.is_fanout) {
+        _ if own.is_plan => format!("Plan of {}", counted(task.steps.len(), "step")),
         (_, true) => format!("Fan-out to {}", counted(task.branches.len(), "agent")),
         (Some(name), _) if **name != rows::target(&own) => format!("{name} for {}", rows::target(&own)),
         _ if own.agent.is_none() => format!("Task for an agent that {}", rows::target(&own)),
@@ -58,7 +59,10 @@ async fn page(viewer: &Viewer, id: &str) -> Result<Page> {
         }
         @if let Some(note) = task.progress.as_ref().and_then(|progress| progress.note()) { p.muted #note { (note) } }
         @if let Some(error) = &task.error { (section("error", "Why it ended", draw::error(error))) }
-        @if own.is_fanout {
+        @if own.is_plan {
+            (section("steps", "Steps", plan::graph(&task)))
+            (section("answers", "Answers", plan::answers(viewer, &task).await?))
+        } @else if own.is_fanout {
             (section("answers", "Answers", answers::side_by_side(viewer, &task).await?))
         } @else if task.state == TaskState::Completed {
             (section("output", "Output", html! {
@@ -105,12 +109,18 @@ fn facts(task: &Task, own: &Summary, with_children: &[Summary]) -> Markup {
             (fact(if task.state.is_final() { "Took" } else { "So far" }, Some(rows::duration(own, Timestamp::now()))))
             (fact("Deadline", task.deadline_at.filter(|_| !task.state.is_final()).map(words::when)))
             (fact(if with_children.len() > 1 { "Cost, with children" } else { "Cost" }, cost))
+            (fact("Starts", own.starts_at.map(words::when)))
+            (fact("Budget", task.budget.map(|budget| task.spent.unwrap_or_default().against(&budget))))
+            (fact("Report no cost", Some(task.costless.join(", ")).filter(|names| !names.is_empty())))
             (fact("Priority", Some(task.priority).filter(|own| *own != Default::default()).map(|own| own.to_string())))
             (fact("Needs", Some(words::amounts(&task.resources)).filter(|needs| !needs.is_empty())))
             (fact("Thread", task.thread.as_ref().map(|thread| html! {
                 a href=(link::tasks("thread", thread)) { (thread) }
             })))
-            (fact("Started from", task.started_from.map(|from| format!("The {from}'s files"))))
+            (fact("Started from", task.started_from.map(|from| match from {
+                StartedFrom::Steps => "The earlier steps' changes".into(),
+                from => format!("The {from}'s files"),
+            })))
             (fact("Labels", (!task.labels.is_empty()).then_some(labels)))
             (fact("Parent", task.parent.as_ref().map(|parent| other(&parent.id))))
             (fact("Retries", task.retry_of.as_ref().map(other)))

@@ -48,6 +48,9 @@ fn hindrance(agent: &Agent) -> String {
         Agent { online: false, last_seen_at: None, .. } => "offline, and has never connected".into(),
         Agent { online: false, .. } => "offline".into(),
         _ if let Some(fault) = agent.stopping_fault() => format!("stopped: {}", clip_characters(fault, 200)),
+        Agent { held_back_until: Some(time), over_budget: true, .. } => {
+            format!("over its budget for {} more", until(*time))
+        }
         Agent { held_back_until: Some(time), .. } => {
             format!("held back for {} more, since it deferred a task", until(*time))
         }
@@ -72,6 +75,9 @@ pub async fn explain(viewer: &Viewer, task: &Task, summary: &Summary) -> Result<
         return Ok(html! {
             p { "It is backing off after attempt " (task.attempt) ". The next may start " (words::when(time)) "." }
         });
+    }
+    if let Some(time) = summary.starts_at {
+        return Ok(html! { p { "Its caller wants it to start " (words::when(time)) "." } });
     }
     if let Some(earlier) = &task.waits_for {
         return Ok(
