@@ -5,6 +5,7 @@ mod exit;
 mod follow;
 mod input;
 mod outcome;
+mod submit;
 mod teams;
 mod terminal;
 

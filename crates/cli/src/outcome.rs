@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use errandry_client::Client;
 use errandry_client::api::{
-    Attempt, BranchResult, Changes, FanoutOutput, FanoutStatus, FileInfo, Json, Task, TaskError, TaskState, Worktree,
-    code,
+    Attempt, BranchResult, Changes, FanoutOutput, FanoutStatus, FileInfo, Json, PlanOutput, StepResult, Task,
+    TaskError, TaskState, Worktree, code,
 };
 use errandry_local::ErrorKind;
 use errandry_text::escape;
@@ -27,6 +27,7 @@ pub fn plain(value: &Json) -> String {
 pub fn target(task: &Task) -> String {
     match &task.agent {
         _ if !task.branches.is_empty() => format!("fan-out of {}", task.branches.len()),
+        _ if !task.steps.is_empty() => format!("plan of {}", task.steps.len()),
         Some(agent) => agent.clone(),
         None => task.to.clone().unwrap_or_else(|| format!("can {}", task.can.join("+"))),
     }
@@ -73,6 +74,7 @@ pub async fn save_files(client: &Client, tasks: &[Task], folder: &Path) -> Resul
 
 pub fn exit_code(task: &Task) -> Exit {
     match task.state {
+        TaskState::Completed if task.steps.iter().any(has_failed) => Exit::Partial,
         TaskState::Completed => match fanout(task) {
             Ok(Some(output)) if output.status == FanoutStatus::Partial => Exit::Partial,
             _ => Exit::Done,
@@ -80,6 +82,19 @@ pub fn exit_code(task: &Task) -> Exit {
         TaskState::Failed | TaskState::Canceled => Exit::Failed,
         _ => Exit::Unfinished,
     }
+}
+
+fn has_failed(step: &StepResult) -> bool {
+    !step.skipped && matches!(step.state, TaskState::Failed | TaskState::Canceled)
+}
+
+fn has_conflict(plan: &Task) -> bool {
+    plan.steps.iter().flat_map(|step| &step.error).any(|error| error.code == code::MERGE_CONFLICT)
+}
+
+/// What it has used, and of how much if it has a budget.
+pub fn spent(task: &Task) -> Option<String> {
+    Some(task.spent?.against(&task.budget.unwrap_or_default()))
 }
 
 fn fanout(task: &Task) -> Result<Option<FanoutOutput>> {
@@ -93,11 +108,13 @@ pub async fn print(client: &Client, task: &Task, json: bool) -> Result<Exit> {
         terminal::json(task)?;
     } else if !task.state.is_final() {
         terminal::line(&task.id)?;
-    } else if let Some(output) = fanout(task)? {
-        print_branches(client, &output.branches).await?;
-        for branch in
-            output.branches.iter().filter(|branch| branch.state == TaskState::Completed).take(REFUSALS_LOOKED_UP)
-        {
+    } else if task.is_composite() {
+        match fanout(task)? {
+            Some(output) => print_branches(client, &output.branches).await?,
+            None => print_steps(client, task).await?,
+        }
+        let branches = task.started_branches();
+        for branch in branches.iter().filter(|branch| branch.state == TaskState::Completed).take(REFUSALS_LOOKED_UP) {
             client.task(&branch.task).await.iter().for_each(|branch| {
                 tell_refusals(branch);
                 tell_left_out(branch);
@@ -121,12 +138,7 @@ fn words(task: &Task) -> Option<String> {
 async fn print_branches(client: &Client, branches: &[BranchResult]) -> Result<()> {
     let mut answers = Vec::new();
     for branch in branches {
-        let text = match &branch.error {
-            _ if branch.output_omitted => plain(&client.task(&branch.task).await?.output),
-            _ if branch.state == TaskState::Completed => plain(&branch.output),
-            Some(error) => format!("[no answer] {}", escape::text(&error.to_string())),
-            None => format!("[no answer] {}", branch.state),
-        };
+        let text = answer(client, branch).await?;
         let text = match &branch.changes {
             Some(changes) => {
                 let answer = if text.trim().is_empty() { String::new() } else { format!("{}\n\n", text.trim_end()) };
@@ -136,9 +148,33 @@ async fn print_branches(client: &Client, branches: &[BranchResult]) -> Result<()
         };
         answers.push((branch.name.clone(), text));
     }
-    if terminal::columns(&answers)? {
-        return Ok(());
+    if terminal::columns(&answers)? { Ok(()) } else { print_sections(&answers) }
+}
+
+/// Its changes are told of once, for the whole plan.
+async fn print_steps(client: &Client, plan: &Task) -> Result<()> {
+    let output: PlanOutput = plan.output.decode().context("the hub sent a plan's output in an unknown form")?;
+    let mut answers = Vec::new();
+    for step in output.steps {
+        let text = match step.as_branch() {
+            Some(started) => answer(client, &started).await?,
+            None => "[skipped]".into(),
+        };
+        answers.push((step.name, text));
     }
+    print_sections(&answers)
+}
+
+async fn answer(client: &Client, branch: &BranchResult) -> Result<String> {
+    Ok(match &branch.error {
+        _ if branch.output_omitted => plain(&client.task(&branch.task).await?.output),
+        _ if branch.state == TaskState::Completed => plain(&branch.output),
+        Some(error) => format!("[no answer] {}", escape::text(&error.to_string())),
+        None => format!("[no answer] {}", branch.state),
+    })
+}
+
+fn print_sections(answers: &[(String, String)]) -> Result<()> {
     for (index, (name, text)) in answers.iter().enumerate() {
         terminal::line(&format!("{}==> {} <==", if index == 0 { "" } else { "\n" }, escape::line(name, 255)))?;
         terminal::answer(&if text.is_empty() || text.ends_with('\n') { text.clone() } else { format!("{text}\n") })?;
@@ -185,6 +221,18 @@ fn tell_changes(task: &Task) {
                 "See it with `errandry task diff {id}`, and take it with `errandry task apply {id}`."
             ));
         }
+        None if has_conflict(task) => {
+            terminal::note("Some steps' changes conflict. Take one step's, or merge their branches by hand:");
+            for step in task.steps.iter().filter(|step| task.last_steps.contains(&step.name)) {
+                let (id, name) = (step.task.as_deref().unwrap_or_default(), escape::line(&step.name, 80));
+                let branch = step.changes.as_ref().map_or("", |changes| &changes.branch);
+                terminal::note(&format!("  errandry task apply {id}   # {name}, in the branch {branch}"));
+            }
+        }
+        None if !task.last_steps.is_empty() => terminal::note(&format!(
+            "The steps {} have changes. See them with `errandry task diff {id}`, and take them all with `errandry task apply {id}`.",
+            task.last_steps.join(", ")
+        )),
         None if task.started_from.is_some() && task.attempts.last().is_some_and(was_stopped) => {
             terminal::note(&format!("What it had done is kept. See it with `errandry task diff {id}`."));
         }
@@ -208,9 +256,19 @@ fn explain(task: &Task) {
     tell_refusals(task);
     tell_changes(task);
     let id = &task.id;
+    if let Some(spent) = spent(task).filter(|_| task.budget.is_some() && task.state.is_final()) {
+        terminal::note(&format!("Spent: {spent}."));
+    }
     let progress = task.progress.iter().chain(task.branches.iter().filter_map(|branch| branch.progress.as_ref()));
     progress.filter_map(|progress| progress.note()).take(1).for_each(terminal::note);
     match (task.state, &task.error) {
+        (TaskState::Completed, _) if task.steps.iter().any(has_failed) => {
+            let failed: Vec<_> = task.steps.iter().filter(|step| has_failed(step)).map(|step| &*step.name).collect();
+            terminal::note(&format!(
+                "partial: {} failed. Run that again with `errandry task retry {id}`.",
+                failed.join(", ")
+            ));
+        }
         (TaskState::Completed, _) if exit_code(task) == Exit::Partial => {
             let gaps: Vec<_> = task.branches.iter().filter(|branch| branch.state != TaskState::Completed).collect();
             let reason = |gap: &&BranchResult| match &gap.error {
@@ -234,15 +292,28 @@ fn explain(task: &Task) {
                 _ => format!(": {error}"),
             });
             let own = error.as_ref().and_then(|error| error.suggestion.as_ref()).map(|advice| format!("{advice}\n"));
+            let is_over_budget = error.as_ref().is_some_and(|error| error.code == code::BUDGET_EXCEEDED);
             let is_miswritten =
                 |error: &TaskError| [code::UNKNOWN_TOOL, code::INVALID_ARGUMENTS].contains(&error.code.as_str());
             let next = match error.as_ref().is_some_and(is_miswritten) {
                 true => "Give --tool, and its arguments with --input-json.".into(),
+                false if is_over_budget => {
+                    format!(
+                        "Go on with `errandry task retry {id} --budget LIMITS`. What it has spent goes on counting."
+                    )
+                }
+                false if has_conflict(task) => {
+                    "A retry would meet the same conflict. Put those steps one after the other.".into()
+                }
+                false if !task.steps.is_empty() => {
+                    format!("Run what has not succeeded with `errandry task retry {id}`.")
+                }
                 false => format!("Run it again with `errandry task retry {id}`."),
             };
-            let advice = own.unwrap_or_default() + &next;
+            let advice = own.filter(|_| !is_over_budget).unwrap_or_default() + &next;
             let ending = if state == TaskState::Canceled { "was canceled" } else { "failed" };
-            terminal::error(&format!("the task {ending}{reason}"), Some(&advice));
+            let noun = if task.steps.is_empty() { "task" } else { "plan" };
+            terminal::error(&format!("the {noun} {ending}{reason}"), Some(&advice));
         }
     }
 }

@@ -5,17 +5,20 @@ use std::path::{self, Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
+const SETTINGS: &str = "the settings";
 /// A line with one of these may hold a secret, so it is shown without its value.
 const SECRET_SIGNS: [&str; 8] = ["postgres", "amqp:", "amqps:", "@", "password", "token", "secret", "key"];
 
 #[derive(Debug, thiserror::Error)]
-#[error("the settings in {path} cannot be used: {fault}")]
+#[error("{subject} in {path} cannot be used: {fault}")]
 pub struct SettingsError {
+    subject: &'static str,
     path: PathBuf,
     fault: String,
 }
 
 pub struct SettingsFile {
+    subject: &'static str,
     path: PathBuf,
     folder: PathBuf,
     text: String,
@@ -24,17 +27,25 @@ pub struct SettingsFile {
 impl SettingsFile {
     pub fn read(path: &Path) -> Result<Self, SettingsError> {
         let bytes = std::fs::read(path);
-        Self::decode(path, &bytes.map_err(|error| SettingsError { path: path.into(), fault: error.to_string() })?)
+        Self::decode(path, &bytes.map_err(|error| Self::unreadable(path, error))?)
+    }
+
+    /// Another file in TOML. `subject` is what its errors call it, such as "the plan".
+    pub fn read_as(path: &Path, subject: &'static str) -> Result<Self, SettingsError> {
+        Self::read(path).map(|file| Self { subject, ..file }).map_err(|error| SettingsError { subject, ..error })
+    }
+
+    fn unreadable(path: &Path, fault: impl Display) -> SettingsError {
+        SettingsError { subject: SETTINGS, path: path.into(), fault: fault.to_string() }
     }
 
     pub fn decode(path: &Path, bytes: &[u8]) -> Result<Self, SettingsError> {
         let Some(text) = errandry_text::decode_exactly(bytes) else {
-            return Err(SettingsError { path: path.into(), fault: "it is not UTF-8 text; save it as that".into() });
+            return Err(Self::unreadable(path, "it is not UTF-8 text; save it as that"));
         };
-        let mut folder =
-            path::absolute(path).map_err(|error| SettingsError { path: path.into(), fault: error.to_string() })?;
+        let mut folder = path::absolute(path).map_err(|error| Self::unreadable(path, error))?;
         folder.pop();
-        Ok(Self { path: path.into(), folder, text: text.into_owned() })
+        Ok(Self { subject: SETTINGS, path: path.into(), folder, text: text.into_owned() })
     }
 
     /// The absolute path to which those in the file are relative.
@@ -78,6 +89,10 @@ impl SettingsFile {
                 what = format!("{before}a string{after}");
             }
         }
-        SettingsError { path: self.path.clone(), fault: format!("line {number}: {what}\n  {number} | {shown}") }
+        SettingsError {
+            subject: self.subject,
+            path: self.path.clone(),
+            fault: format!("line {number}: {what}\n  {number} | {shown}"),
+        }
     }
 }

@@ -6,13 +6,16 @@ pub mod coder;
 pub mod folder_agents;
 mod log;
 mod log_format;
+mod plan_file;
 pub mod program;
 pub mod supervisor;
+mod toml_values;
 mod workers;
 mod worktrees;
 
 pub use built_in::{BuiltInTeam, BuiltInTeams, TeamContext, TeamFlags};
 pub use log::{Log, Logged};
 pub use log_format::LogFormat;
+pub use plan_file::PlanFile;
 pub use workers::Workers;
 pub use worktrees::{WorktreeFlags, WorktreeSite};

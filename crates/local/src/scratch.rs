@@ -1,6 +1,7 @@
 //! A hub, and workers, that run as child processes in a temporary folder and leave nothing behind.
 
 use std::fs::{self, File};
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -115,10 +116,20 @@ impl Scratch {
 
     /// Starts `errandry work` with these arguments.
     pub fn start_worker(&mut self, arguments: &[&std::ffi::OsStr]) -> Result<()> {
+        self.start_worker_in(Path::new("."), arguments)
+    }
+
+    /// The same for a worker that runs in `folder`.
+    pub fn start_worker_in(&mut self, folder: &Path, arguments: &[&std::ffi::OsStr]) -> Result<()> {
         let mut command = self.command()?;
-        command.arg("work").args(arguments);
+        command.current_dir(folder).arg("work").args(arguments);
         self.workers.push(ProcessGroup::spawn(command, Some(self.root.path())).context("cannot start a worker")?);
         Ok(())
+    }
+
+    /// A folder that goes when this does.
+    pub fn path(&self) -> &Path {
+        self.root.path()
     }
 
     /// What the processes have written to stderr.

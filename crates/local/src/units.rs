@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use errandry_client::api::{Amount, Amounts, Rate, Timestamp};
+use errandry_client::api::{AgentBudget, Amount, Amounts, Budget, Rate, Timestamp};
 use jiff::{Span, SpanRelativeTo};
 
 use crate::error::ErrorKind;
@@ -28,6 +28,97 @@ pub fn rate(text: &str) -> Result<Rate, String> {
     parsed
         .filter(|rate| rate.tasks > 0 && rate.per_seconds > 0.0)
         .ok_or_else(|| "write a rate as tasks/duration, like 10/1m or 5/s".into())
+}
+
+/// Reads `22:30`, which is the next such time on this machine's clock, `2030-01-31 22:30`, or that with a zone.
+pub fn time(text: &str) -> Result<Timestamp, String> {
+    let (now, zone) = (jiff::ZonedDateTime::now(), jiff::tz::TimeZone::system());
+    let of_day = || {
+        let time = jiff::civil::Time::strptime("%H:%M", text).or_else(|_| text.parse()).ok()?;
+        let days = [Some(now.date()), now.date().tomorrow().ok()].into_iter().flatten();
+        days.filter_map(|day| zone.to_timestamp(day.to_datetime(time)).ok()).find(|time| *time > now.timestamp())
+    };
+    let local = || zone.to_timestamp(text.parse().ok()?).ok();
+    let parsed = text.parse().ok().or_else(local).or_else(|| of_day().filter(|_| text.contains(':')));
+    parsed.ok_or_else(|| "write a time like 22:30, \"2030-01-31 22:30\" or 2030-01-31T20:30:00Z".into())
+}
+
+/// The name of this machine's time zone, if it has one.
+pub fn zone_name() -> Option<String> {
+    jiff::tz::TimeZone::system().iana_name().map(str::to_owned)
+}
+
+/// One `NAME=VALUE` of a budget.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Limit {
+    Tokens(u64),
+    Cost(f64),
+    Runs(u64),
+    Per(Duration),
+    /// `none`, which takes an agent's budget away.
+    Nothing,
+}
+
+/// Reads `20`, `1_000`, `500k` or `1.5M`.
+pub fn count(value: &str) -> Option<u64> {
+    let factor = if value.ends_with('k') {
+        1e3
+    } else if value.ends_with('M') {
+        1e6
+    } else {
+        1.0
+    };
+    let number = value.strip_suffix(['k', 'M']).unwrap_or(value).replace('_', "").parse::<f64>().ok()? * factor;
+    (number >= 1.0 && number.is_finite() && (number - number.round()).abs() < 1e-6).then(|| number.round() as u64)
+}
+
+/// Reads `tokens=2M`, `cost_usd=5`, `runs=20` or `per=1d`.
+pub fn limit(text: &str) -> Result<Limit, String> {
+    let (name, value) = text.split_once('=').unwrap_or((text, ""));
+    let value = value.trim().trim_matches('"');
+    let limit = match name.trim() {
+        "tokens" => count(value).map(Limit::Tokens),
+        "runs" => count(value).map(Limit::Runs),
+        "cost_usd" => value.parse().ok().filter(|cost: &f64| cost.is_finite() && *cost > 0.0).map(Limit::Cost),
+        "per" => duration(value).ok().map(Limit::Per),
+        "none" => Some(Limit::Nothing),
+        _ => None,
+    };
+    limit.ok_or_else(|| "write limits above 0 like tokens=2M, cost_usd=5 or runs=20, and a period like per=1d".into())
+}
+
+fn gather(limits: &[Limit]) -> (Budget, Option<Duration>) {
+    let (mut budget, mut per) = (Budget::default(), None);
+    for limit in limits {
+        match *limit {
+            Limit::Tokens(tokens) => budget.tokens = Some(tokens),
+            Limit::Cost(cost) => budget.cost_usd = Some(cost),
+            Limit::Runs(runs) => budget.runs = Some(runs),
+            Limit::Per(period) => per = Some(period),
+            Limit::Nothing => {}
+        }
+    }
+    (budget, per)
+}
+
+/// A task's budget, if any limit is given.
+pub fn budget(limits: &[Limit]) -> anyhow::Result<Option<Budget>> {
+    match gather(limits) {
+        (budget, None) if !limits.contains(&Limit::Nothing) => Ok((!limits.is_empty()).then_some(budget)),
+        _ => Err(ErrorKind::Usage.because("only an agent's budget takes `per` or `none`", "Leave it out.")),
+    }
+}
+
+/// What becomes of an agent's budget, if any limit is given.
+pub fn agent_budget(limits: &[Limit]) -> anyhow::Result<Option<Option<AgentBudget>>> {
+    match (limits, gather(limits)) {
+        ([], _) => Ok(None),
+        ([Limit::Nothing], _) => Ok(Some(None)),
+        (_, (Budget { tokens, cost_usd, runs }, Some(per))) => {
+            Ok(Some(Some(AgentBudget { tokens, cost_usd, runs, per_seconds: per.as_secs_f64() })))
+        }
+        _ => Err(ErrorKind::Usage.because("an agent's budget needs a period", "Write it like tokens=5M,per=1d.")),
+    }
 }
 
 pub fn amount(text: &str) -> Result<Amount, String> {
@@ -105,6 +196,28 @@ mod tests {
         for text in ["10", "10/", "0/s", "-1/s", "1/0s", "x/s"] {
             assert!(rate(text).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn limits_are_whole_and_above_nothing() {
+        let read = ["tokens=1.5M", "runs = 1_000", "cost_usd=0.5", "per=\"1h\""].map(|text| limit(text).unwrap());
+        assert_eq!(
+            read,
+            [Limit::Tokens(1_500_000), Limit::Runs(1000), Limit::Cost(0.5), Limit::Per(Duration::from_secs(3600))]
+        );
+        for text in ["", "000", "runs", "runs=0", "runs=1.5", "tokens=inf", "cost_usd=NaN", "cost=5"] {
+            assert!(limit(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_time_of_day_is_the_next_one() {
+        for text in ["00:00", "9:05", "23:59:59"] {
+            let ahead = time(text).unwrap().duration_since(Timestamp::now()).as_secs_f64();
+            assert!((-60.0..=25.0 * 3600.0).contains(&ahead), "{text}");
+        }
+        assert_eq!(time("2030-01-31T20:30:00+02:00").unwrap().to_string(), "2030-01-31T18:30:00Z");
+        assert!(time("2030-01-31 22:30").is_ok() && time("22").is_err() && time("soon").is_err());
     }
 
     #[test]

@@ -22,7 +22,9 @@ async fn demo_needs_nothing_ignores_the_users_hub_and_leaves_nothing() {
     let hub = Hub::start().await;
     let demo = hub.command(&["demo"]).env("PATH", "").env("ERRANDRY_URL", hub.url()).env("ERRANDRY_TOKEN", "");
     let shown = demo.env("ERRANDRY_TASK_ID", "stale").env("ERRANDRY_AGENT", "nobody").run().await.ok();
-    for wanted in ["scripted", "kill -9", "unwrap() panics", "SQL unescaped", "==> stuck <==\n[no answer] deadline"] {
+    for wanted in
+        ["scripted", "kill -9", "share one folder", "makes the total negative", "max(0, sum(prices) - gift_card)"]
+    {
         assert_contains(&shown, wanted);
     }
     assert_nothing_left(&hub);
@@ -30,10 +32,20 @@ async fn demo_needs_nothing_ignores_the_users_hub_and_leaves_nothing() {
 }
 
 #[tokio::test]
+async fn demo_ends_in_one_diff_with_the_work_of_every_step() {
+    let hub = Hub::prepare();
+    let shown = hub.run("demo").await.ok();
+    for wanted in ["2 files changed", "+A gift card is taken off it.", "+    return max(0, sum(prices) - gift_card)"] {
+        assert_contains(&shown, wanted);
+    }
+    assert_nothing_left(&hub);
+}
+
+#[tokio::test]
 async fn interrupted_demo_leaves_nothing() {
     let hub = Hub::prepare();
     let mut demo = hub.spawn("demo");
-    demo.says("never answers").await;
+    demo.says("reading the code").await;
     demo.signal(Signal::INT);
     demo.finish().await.exits(1).says("interrupted");
     assert_nothing_left(&hub);

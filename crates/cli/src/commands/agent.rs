@@ -1,20 +1,23 @@
 //! `errandry agent`: add, inspect, pause and remove agents.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use errandry_client::Client;
-use errandry_client::api::{Agent, AgentUpdate, Json, Page, Rate, Tool};
-use errandry_folder::Totals;
-use errandry_local::{Connection, units};
+use errandry_client::api::{Agent, AgentUpdate, Json, Page, Rate, Tool, UsageGroup, UsageQuery, UsageTotal};
+use errandry_local::Connection;
+use errandry_local::units::{self, Limit};
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::endpoint::Remote;
 use crate::exit::Exit;
 use crate::terminal::{self, Fields};
 
+/// How many agents are paused or resumed at once.
+const AT_ONCE: usize = 32;
+
 const ADD_EXAMPLES: &str = "\
 Examples:
   errandry agent add alpha --can review --may-call beta --rate 100/1h
+  errandry agent add codex --budget tokens=5M,per=1d
   errandry agent add planner --a2a https://planner.example.com --token-env PLANNER_TOKEN
   errandry agent add search --mcp http://127.0.0.1:8000/mcp --idempotent
 
@@ -51,13 +54,22 @@ enum Action {
     Show { name: String },
     /// Give an agent no new tasks. It finishes those that it holds, and the rest wait
     #[command(after_help = "Example:\n  errandry agent pause alpha")]
-    Pause { name: String },
+    Pause(Chosen),
     /// Give a paused agent tasks again
     #[command(after_help = "Example:\n  errandry agent resume alpha")]
-    Resume { name: String },
+    Resume(Chosen),
     /// Remove an agent and its tokens. The tasks that wait for it by name fail
     #[command(after_help = "Example:\n  errandry agent remove alpha")]
     Remove { name: String },
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+struct Chosen {
+    name: Option<String>,
+    /// Every agent
+    #[arg(long)]
+    all: bool,
 }
 
 // What `agent add` and `work` can set. A flag that is left out changes nothing.
@@ -78,6 +90,9 @@ pub struct Settings {
     /// The most tasks that its whole pool starts in a period, such as 10/1m
     #[arg(long, value_name = "N/D", value_parser = units::rate)]
     rate: Option<Rate>,
+    /// The most that it may use in a period, such as tokens=5M,runs=200,cost_usd=20,per=1d; or none
+    #[arg(long, value_name = "LIMITS", value_delimiter = ',', value_parser = units::limit)]
+    budget: Vec<Limit>,
     /// The most tasks that its whole pool holds at once
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_concurrent: Option<u32>,
@@ -104,9 +119,10 @@ fn read_tools(path: &str) -> Result<Tools, String> {
 }
 
 impl Settings {
-    pub fn update(&self) -> AgentUpdate {
+    pub fn update(&self) -> Result<AgentUpdate> {
         let given = |list: &Vec<String>| (!list.is_empty()).then(|| list.clone());
-        AgentUpdate {
+        Ok(AgentUpdate {
+            budget: units::agent_budget(&self.budget)?,
             capabilities: given(&self.can),
             team: self.team.clone().map(Some),
             description: self.description.clone().map(Some),
@@ -115,7 +131,7 @@ impl Settings {
             max_concurrent: self.max_concurrent.map(Some),
             tools: self.tools.clone().map(|file| file.tools),
             ..AgentUpdate::default()
-        }
+        })
     }
 }
 
@@ -130,9 +146,14 @@ impl Agents {
         match self.action {
             Action::Add { name, settings, remote } => {
                 let agent = client
-                    .put_agent(&name, &AgentUpdate { endpoint: remote.endpoint()?.map(Some), ..settings.update() })
+                    .put_agent(&name, &AgentUpdate { endpoint: remote.endpoint()?.map(Some), ..settings.update()? })
                     .await?;
                 show(&agent, json)?;
+                if agent.costless {
+                    terminal::note(&format!(
+                        "{name} reports no cost, so cost_usd does not limit it. Limit tokens or runs too."
+                    ));
+                }
                 if agent.protocol.is_some() && !agent.online {
                     let why = agent.fault.as_deref().unwrap_or("it has not answered yet");
                     terminal::note(&format!(
@@ -152,8 +173,8 @@ impl Agents {
                     show_usage(&client, &name).await?;
                 }
             }
-            Action::Pause { name } => say(&set_paused(&client, &name, true).await?, "is paused")?,
-            Action::Resume { name } => say(&set_paused(&client, &name, false).await?, "is resumed")?,
+            Action::Pause(chosen) => chosen.set_paused(&client, true, json).await?,
+            Action::Resume(chosen) => chosen.set_paused(&client, false, json).await?,
             Action::Remove { name } => {
                 let agent = client.agent(&name).await?;
                 client.remove_agent(&name).await?;
@@ -166,10 +187,24 @@ impl Agents {
     }
 }
 
-async fn set_paused(client: &Client, name: &str, paused: bool) -> Result<Agent> {
-    // A PUT alone would add an agent under a mistyped name.
-    client.agent(name).await?;
-    Ok(client.put_agent(name, &AgentUpdate { paused: Some(paused), ..AgentUpdate::default() }).await?)
+impl Chosen {
+    async fn set_paused(&self, client: &Client, paused: bool, json: bool) -> Result<()> {
+        // A PUT alone would add an agent under a mistyped name.
+        let agents = match &self.name {
+            Some(name) => vec![client.agent(name).await?],
+            None => client.agents(None).await?,
+        };
+        let update = AgentUpdate { paused: Some(paused), ..AgentUpdate::default() };
+        let changes = stream::iter(&agents).map(|agent| client.put_agent(&agent.name, &update));
+        let items: Vec<_> = changes.buffered(AT_ONCE).try_collect().await?;
+        match &items[..] {
+            [only] if json && !self.all => terminal::json(only),
+            _ if json => terminal::json(&Page { items, next: None }),
+            _ => items.iter().try_for_each(|agent| {
+                terminal::line(&format!("{} is {}", agent.name, if paused { "paused" } else { "resumed" }))
+            }),
+        }
+    }
 }
 
 fn status(agent: &Agent) -> String {
@@ -178,6 +213,7 @@ fn status(agent: &Agent) -> String {
         (Some(fault), _) if agent.protocol.is_none() => {
             format!("stopped by {}", fault.split(':').next().unwrap_or(fault))
         }
+        (_, Some(until)) if agent.over_budget => format!("over its budget until {}", units::upcoming(until)),
         (_, Some(until)) => format!("held back until {}", units::upcoming(until)),
         _ if agent.protocol.is_none() && agent.fault.is_some() => "with a fault".into(),
         _ => return agent.status.clone(),
@@ -242,6 +278,13 @@ fn show(agent: &Agent, json: bool) -> Result<()> {
             "rate",
             agent.rate.as_ref().map(|rate| format!("{}/{}", rate.tasks, errandry_text::duration(rate.per_seconds))),
         )
+        .maybe(
+            "budget",
+            agent.budget.map(|budget| {
+                let used = agent.spent.unwrap_or_default().against(&budget.limits());
+                format!("{used} in this period of {}", errandry_text::duration(budget.per_seconds))
+            }),
+        )
         .maybe("tries again", agent.held_back_until.map(units::relative))
         .maybe("current task", agent.current_task.as_ref())
         .maybe("details", agent.details.as_ref().map(Json::text))
@@ -250,13 +293,16 @@ fn show(agent: &Agent, json: bool) -> Result<()> {
         .print()
 }
 
-/// What each caller has cost an agent that runs from a folder. Only that agent and the operator may see it.
+/// What it has done for each caller. Another agent sees only its own part.
 async fn show_usage(client: &Client, name: &str) -> Result<()> {
-    let stored = client.state(name, errandry_folder::USAGE_KEY).await.ok().flatten();
-    let Some(all) = stored.and_then(|stored| stored.decode::<BTreeMap<String, Totals>>().ok()) else { return Ok(()) };
-    let row = |(caller, used): (String, Totals)| {
-        [caller, used.model_calls.to_string(), used.input_tokens.to_string(), used.output_tokens.to_string()]
+    let query = UsageQuery { by: Some(UsageGroup::Caller), agent: Some(name.into()), ..UsageQuery::default() };
+    let totals = client.usage(&query).await?;
+    if totals.is_empty() {
+        return Ok(());
+    }
+    let row = |total: &UsageTotal| {
+        [total.key.clone(), total.tasks.to_string(), total.failed.to_string(), total.spent().to_string()]
     };
     terminal::line("")?;
-    terminal::list(["CALLER", "MODEL CALLS", "INPUT TOKENS", "OUTPUT TOKENS"], all.into_iter().map(row))
+    terminal::list(["CALLER", "TASKS", "FAILED", "USED"], totals.iter().map(row))
 }

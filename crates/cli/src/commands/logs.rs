@@ -31,7 +31,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group = ArgGroup::new("subject").required(true))]
 pub struct Logs {
-    /// A task, or a fan-out for the logs of its branches
+    /// A task, or a fan-out or a plan for the logs of its branches or steps
     #[arg(group = "subject")]
     id: Option<String>,
     /// The logs of this agent's last five tasks
@@ -89,17 +89,17 @@ impl Logs {
 impl Reader {
     async fn show_task(&self, id: &str) -> Result<()> {
         let (task, mut shown) = (self.client.task(id).await?, HashSet::new());
-        if task.branches.is_empty() {
+        if !task.is_composite() {
             return self.show(Source { task: task.id, label: None }).await;
         }
-        let mut branches = task.branches;
-        // A branch may go on with a fallback, which is another task.
+        let mut branches = task.started_branches();
+        // A branch may go on with a fallback, which is another task, and a step's end starts others.
         while !branches.is_empty() {
             shown.extend(branches.iter().map(|branch| branch.task.clone()));
             let sources = branches.into_iter().map(|branch| Ok(Source { task: branch.task, label: Some(branch.name) }));
             let at_once = if self.follows { FOLLOWED_BRANCHES } else { 1 };
             stream::iter(sources).try_for_each_concurrent(at_once, |source| self.show(source)).await?;
-            branches = self.client.task(id).await?.branches;
+            branches = self.client.task(id).await?.started_branches();
             branches.retain(|branch| !shown.contains(&branch.task));
         }
         Ok(())

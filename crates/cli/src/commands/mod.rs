@@ -20,9 +20,11 @@ mod logs;
 mod mcp;
 mod new;
 mod open;
+mod plan;
 mod repair;
 mod resource;
 mod run;
+mod schedule;
 mod send;
 mod serve;
 mod status;
@@ -52,6 +54,7 @@ Examples:
   errandry init
   errandry serve --config errandry.toml &
   errandry ask claude \"Why is the total wrong?\"
+  errandry plan run ship.toml \"Add gift cards\"
   errandry work shout -- tr a-z A-Z &
   errandry connect claude
   errandry open
@@ -81,6 +84,8 @@ enum Command {
     Run(run::Run),
     Team(team::Teams),
     Ask(Box<ask::Ask>),
+    Plan(plan::Plans),
+    Schedule(schedule::Schedules),
     Task(task::Tasks),
     Logs(logs::Logs),
     Worktree(worktree::Worktrees),
@@ -125,6 +130,8 @@ impl Cli {
             Command::Run(run) => block_on(2, run.run(&connection, json)),
             Command::Team(teams) => block_on(2, teams.run(&connection, json)),
             Command::Ask(ask) => block_on(1, ask.run(&connection, json)),
+            Command::Plan(plans) => block_on(1, plans.run(&connection, json)),
+            Command::Schedule(schedules) => block_on(1, schedules.run(&connection, json)),
             Command::Task(tasks) => block_on(1, tasks.run(&connection, json)),
             Command::Logs(logs) => block_on(1, logs.run(&connection, json)),
             Command::Worktree(worktrees) => block_on(1, worktrees.run(json)),

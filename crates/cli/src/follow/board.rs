@@ -1,4 +1,4 @@
-//! A task's progress: on a terminal a live line for each branch with the end of its log, and elsewhere a line for each piece of news.
+//! A task's progress: on a terminal a live line for each branch or step with the end of its log, and elsewhere a line for each piece of news.
 
 use std::collections::HashMap;
 use std::future::pending;
@@ -35,30 +35,47 @@ struct EventLines {
     lines: Vec<Line>,
     line_of_task: HashMap<String, usize>,
     cursor: Option<String>,
+    /// The agents that the user has been told report no cost.
+    costless: Vec<String>,
 }
 
 struct Line {
     name: String,
     text: String,
-    /// Once the branch has ended, whether it succeeded.
-    ending: Option<bool>,
+    mark: Mark,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mark {
+    /// It is a step that has not started.
+    Waiting,
+    Running,
+    Succeeded,
+    Failed,
+    Skipped,
 }
 
 impl Board {
     pub fn new(task: &Task) -> Self {
         let mut tasks: Vec<_> = task.branches.iter().map(|branch| (branch.task.clone(), branch.name.clone())).collect();
-        if tasks.is_empty() {
+        if !task.is_composite() {
             tasks.push((task.id.clone(), outcome::target(task)));
         }
         let logged = if tasks.len() <= LOGS_SHOWN { &tasks[..] } else { &[] };
-        let line = |name: &str| Line { name: escape::line(name, NAME_LENGTH), text: "queued".into(), ending: None };
+        let line = |name: &str, text: &str, mark| Line { name: name.into(), text: text.into(), mark };
+        // The events tell of each step that starts. One that is kept from an earlier run has none.
+        let steps = task.steps.iter().map(|step| match step.kept {
+            true => line(&step.name, "kept", Mark::Succeeded),
+            false => line(&step.name, "waiting", Mark::Waiting),
+        });
         let logs = logged.iter().map(|(id, _)| LogTail::new(id, task.branches.is_empty())).collect();
         let events = EventLines {
             task: task.id.clone(),
             is_child: task.parent.is_some(),
-            lines: tasks.iter().map(|(_, name)| line(name)).collect(),
+            lines: tasks.iter().map(|(_, name)| line(name, "queued", Mark::Running)).chain(steps).collect(),
             line_of_task: tasks.into_iter().enumerate().map(|(index, (id, _))| (id, index)).collect(),
             cursor: None,
+            costless: task.costless.clone(),
         };
         Self { events, logs }
     }
@@ -66,7 +83,7 @@ impl Board {
     /// Shows what happens until the task ends, or returns the id of a task below it that asks for permission. The live
     /// lines go when this future does, and another call goes on from there.
     pub async fn show(&mut self, client: &Client) -> Result<Option<String>> {
-        let width = self.events.lines.iter().map(|line| line.name.chars().count()).max().unwrap_or(0);
+        let width = self.events.lines.iter().map(|line| line.shown_name().chars().count()).max().unwrap_or(0);
         let (mut bars, mut tails) = (Vec::new(), Vec::new());
         let mut logs = self.logs.iter_mut();
         for line in self.events.lines.iter().filter(|_| !LIVE.is_hidden()) {
@@ -101,12 +118,20 @@ impl EventLines {
         loop {
             let event = events.next().await?;
             self.cursor = Some(event.id.clone());
-            if let Some(&index) = event.task.as_ref().and_then(|task| self.line_of_task.get(task)) {
+            if let Some(alert) = self.new_alert(&event) {
+                terminal::note(&alert);
+            } else if let Some(index) = self.line_of(&event) {
+                let is_alone =
+                    event.task.as_ref().is_some_and(|id| *id == self.task && self.line_of_task.contains_key(id));
                 let line = &mut self.lines[index];
-                let newsworthy = line.apply(&event, event.task.as_ref() == Some(&self.task));
+                let newsworthy = line.apply(&event, is_alone);
                 match bars.get(index) {
+                    Some(bar) if event.kind == "task.submitted" => {
+                        bar.reset_elapsed();
+                        line.draw(bar, width);
+                    }
                     Some(bar) => line.draw(bar, width),
-                    None if newsworthy => terminal::note(&format!("{}: {}", line.name, line.text)),
+                    None if newsworthy => terminal::note(&format!("{}: {}", line.shown_name(), line.text)),
                     None => {}
                 }
             } else if asks_permission(&event) && !self.is_child {
@@ -118,16 +143,44 @@ impl EventLines {
             }
         }
     }
+
+    /// A step's task, and a fallback, are learnt of as they start.
+    fn line_of(&mut self, event: &Event) -> Option<usize> {
+        let (id, data) = (event.task.as_ref()?, || event.data.decode::<serde_json::Value>().unwrap_or_default());
+        let named = |name: &serde_json::Value| self.lines.iter().position(|line| *name == line.name);
+        match event.kind.as_str() {
+            "task.step_skipped" if *id == self.task => named(&data()["step"]),
+            "task.submitted" if data()["parent"] == self.task && !self.line_of_task.contains_key(&self.task) => {
+                named(&data()["branch"]).inspect(|index| _ = self.line_of_task.insert(id.clone(), *index))
+            }
+            _ => self.line_of_task.get(id).copied(),
+        }
+    }
+
+    /// What the hub says of a cost that the task's budget cannot see.
+    fn new_alert(&self, event: &Event) -> Option<String> {
+        let data: serde_json::Value = event.data.decode().ok().filter(|_| event.kind == "alert")?;
+        let message = data["message"].as_str().filter(|_| data["code"] == "cost_not_reported")?;
+        let is_told = self.costless.iter().any(|name| message.starts_with(&format!("{name} ")));
+        (!is_told && event.task.as_ref() == Some(&self.task))
+            .then(|| format!("{}.", escape::line(message, LINE_LENGTH)))
+    }
 }
 
 impl Line {
+    fn shown_name(&self) -> String {
+        escape::line(&self.name, NAME_LENGTH)
+    }
+
     /// Returns whether the change is worth a line of its own. That of a lone task's end is not: its outcome follows.
     fn apply(&mut self, event: &Event, alone: bool) -> bool {
         let reason = || reason(event).unwrap_or_default();
         let (text, ending, newsworthy) = match event.kind.as_str() {
+            "task.submitted" => ("queued".into(), None, false),
+            "task.step_skipped" => ("skipped".into(), Some(Mark::Skipped), true),
             "task.claimed" | "task.resumed" => {
                 if let Some(agent) = event.agent.as_ref().filter(|_| alone) {
-                    self.name = escape::line(agent, NAME_LENGTH);
+                    self.name = agent.clone();
                 }
                 ("working".into(), None, false)
             }
@@ -139,15 +192,20 @@ impl Line {
             "task.retrying" => (format!("will try again{}", reason()), None, true),
             "task.deferred" => (format!("put off{}{}", held_until(event).unwrap_or_default(), reason()), None, true),
             "task.input_required" if asks_permission(event) => {
-                ("waits for the operator's permission".into(), None, true)
+                let is_approval = event.agent.as_deref() == Some("operator");
+                (
+                    format!("waits for the operator's {}", if is_approval { "approval" } else { "permission" }),
+                    None,
+                    true,
+                )
             }
             "task.input_required" => ("has a question".into(), None, false),
             "task.replied" => ("queued".into(), None, false),
-            "task.completed" => ("answered".into(), Some(true), !alone),
-            "task.failed" | "task.canceled" => (format!("no answer{}", reason()), Some(false), !alone),
+            "task.completed" => ("answered".into(), Some(Mark::Succeeded), !alone),
+            "task.failed" | "task.canceled" => (format!("no answer{}", reason()), Some(Mark::Failed), !alone),
             _ => return false,
         };
-        (self.text, self.ending) = (escape::line(&text, LINE_LENGTH), ending);
+        (self.text, self.mark) = (escape::line(&text, LINE_LENGTH), ending.unwrap_or(Mark::Running));
         newsworthy
     }
 
@@ -159,16 +217,18 @@ impl Line {
     }
 
     fn draw(&self, bar: &ProgressBar, width: usize) {
-        let mark = match self.ending {
-            None => "{spinner:.cyan}".into(),
-            Some(true) => style("✓").for_stderr().green().to_string(),
-            Some(false) => style("✗").for_stderr().red().to_string(),
+        let mark = match self.mark {
+            Mark::Running => "{spinner:.cyan}".into(),
+            Mark::Waiting => style("·").for_stderr().dim().to_string(),
+            Mark::Skipped => style("-").for_stderr().dim().to_string(),
+            Mark::Succeeded => style("✓").for_stderr().green().to_string(),
+            Mark::Failed => style("✗").for_stderr().red().to_string(),
         };
-        let clock = if self.ending.is_none() { "{elapsed:>3.dim}" } else { "   " };
+        let clock = if self.mark == Mark::Running { "{elapsed:>3.dim}" } else { "   " };
         if let Ok(style) = ProgressStyle::with_template(&format!("{mark} {{prefix:.bold}} {clock}  {{wide_msg}}")) {
             bar.set_style(style);
         }
-        bar.set_prefix(format!("{:width$}", self.name));
+        bar.set_prefix(format!("{:width$}", self.shown_name()));
         bar.set_message(self.text.clone());
     }
 }

@@ -18,21 +18,31 @@ pub async fn explain_wait(client: &Client, task: &Task) {
     if !task.skipped.is_empty() {
         terminal::note(&format!("skipped, because offline: {}", task.skipped.join(", ")));
     }
+    for name in &task.costless {
+        terminal::note(&format!(
+            "{name} reports no cost, so a budget in cost_usd does not limit it. Limit tokens or runs too."
+        ));
+    }
+    if let Some(time) = task.not_before.filter(|time| *time > Timestamp::now() && !task.state.is_final()) {
+        terminal::note(&format!("It starts at {}.", units::upcoming(time)));
+    }
     if !task.state.is_settled() {
         let _ = timeout(LOOKUP_TIME, explain(client, task)).await;
     }
 }
 
 async fn explain(client: &Client, task: &Task) -> errandry_client::Result<()> {
-    let queued = task.branches.iter().filter(|branch| branch.state == TaskState::Queued);
-    let named: Vec<_> = queued.filter_map(|branch| branch.agent.as_ref()).collect();
+    let of_steps = task.steps.iter().map(|step| (step.state, &step.agent));
+    let all = task.branches.iter().map(|branch| (branch.state, &branch.agent)).chain(of_steps);
+    let named: Vec<_> =
+        all.filter(|(state, _)| *state == TaskState::Queued).filter_map(|(_, it)| it.as_ref()).collect();
     let (agents, subject) = match &task.to {
         _ if !named.is_empty() => {
             let mut agents = client.agents(None).await?;
             agents.retain(|agent| named.iter().any(|name| name.eq_ignore_ascii_case(&agent.name)));
-            (agents, "its branch")
+            (agents, if task.steps.is_empty() { "its branch" } else { "its step" })
         }
-        _ if task.state != TaskState::Queued || !task.branches.is_empty() => return Ok(()),
+        _ if task.state != TaskState::Queued || task.is_composite() => return Ok(()),
         Some(name) => (vec![client.agent(name).await?], "the task"),
         None => {
             let mut agents = client.agents(task.can.first().map(String::as_str)).await?;
@@ -77,6 +87,7 @@ fn hindrance(agent: &Agent) -> Option<(&'static str, String)> {
             "stopped",
             format!("until that is put right ({fault}). `errandry agent resume {name}` tries it at once"),
         )),
+        Some(until) if agent.over_budget => Some(("over its budget", format!("until {}", units::upcoming(until)))),
         Some(until) => Some(("putting work off", format!("until it tries again at {}", units::upcoming(until)))),
         None => None,
     }

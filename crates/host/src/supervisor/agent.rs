@@ -16,9 +16,10 @@ use toml::Spanned;
 use super::process::{Process, flag};
 use super::reader::{Reader, Table};
 use crate::adk::AdkFolder;
+use crate::toml_values::BudgetPerPeriod;
 use crate::{WorktreeFlags, folder_agents, program};
 
-const FOR_ANY: [&str; 4] = ["team", "may_call", "rate", "max_concurrent"];
+const FOR_ANY: [&str; 5] = ["team", "may_call", "rate", "budget", "max_concurrent"];
 const FOR_CODER: &[&str] =
     &["can", "description", "model", "permissions", "silence", "concurrency", "claim_seconds", "cwd", "env", "secrets"];
 /// They go with each kind that `errandry work` runs.
@@ -63,6 +64,7 @@ pub(super) struct Agent {
     team: Option<String>,
     may_call: Option<Vec<String>>,
     rate: Option<String>,
+    budget: Option<BudgetPerPeriod>,
     max_concurrent: Option<u32>,
     tools: Option<PathBuf>,
     concurrency: Option<u32>,
@@ -158,6 +160,7 @@ pub(super) fn read(
         team: Some(agent.team.clone()),
         may_call: Some(agent.may_call.clone()),
         rate: Some(rate.map_err(|fault| reader.file.fault(key("rate").span().start, fault))?),
+        budget: Some(agent.budget.map(Into::into)),
         max_concurrent: Some(agent.max_concurrent),
         endpoint: Some(endpoint),
         ..AgentUpdate::default()

@@ -1,6 +1,6 @@
 //! What reading any table of the settings file needs: errors with their lines, and the secrets that it has named.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use anyhow::Result;
@@ -10,9 +10,7 @@ use errandry_local::{ErrorKind, advice, variable};
 use toml::Spanned;
 
 use crate::built_in::BuiltInTeams;
-
-/// Each key knows its place in the file.
-pub(super) type Table<T> = BTreeMap<Spanned<String>, T>;
+pub(super) use crate::toml_values::Table;
 
 /// The binary that the supervisor starts again for most of its processes.
 #[derive(Clone, Copy)]

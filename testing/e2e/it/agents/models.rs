@@ -95,9 +95,9 @@ async fn speaks(vendor: Vendor) {
     let refused = scene.ask([Refusal]).await;
     assert_eq!((&error(&refused)["error_type"], refused.usage.is_some()), (&json!("ModelRefusedError"), true));
     assert_eq!(output(&scene.ask([Busy(0), Text("Now.")]).await)["content"]["detail"], "Now.");
-    let totals = hub.client().state("geometer", "usage").await.unwrap().unwrap().decode::<Value>().unwrap();
-    assert_eq!(totals, json!({"operator": {"model_calls": 11, "input_tokens": 1100, "output_tokens": 110}}));
-    assert_contains(&hub.run("agent show geometer").await.ok(), "1100");
+    let totals = &hub.http().get("/v1/usage?agent=geometer&by=caller").await.ok()["items"][0];
+    assert_eq!((&totals["key"], &totals["total_tokens"]), (&json!("operator"), &json!(1210)));
+    assert_contains(&hub.run("agent show geometer").await.ok(), "1,210 tokens");
 
     // A long pause is not waited for, and is kept.
     let before = provider.requests().len();

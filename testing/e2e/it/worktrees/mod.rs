@@ -4,6 +4,7 @@ mod applying;
 mod checks;
 mod cleanup;
 mod crashes;
+mod plans;
 mod repositories;
 mod sessions;
 mod starts;

@@ -160,12 +160,16 @@ fn stuck(report: &mut Report, Queue { to, can, team, length, .. }: &Queue, agent
         None => can.iter().all(|wanted| has(agent, wanted)) && (team.is_none() || agent.team == *team),
     };
     let fitting: Vec<_> = agents.iter().filter(fits).collect();
-    if fitting.iter().any(|agent| agent.online && !agent.paused) {
+    if fitting.iter().any(|agent| agent.online && !agent.paused && !agent.over_budget) {
         return;
     }
     let whom = to.clone().unwrap_or_else(|| format!("an agent that can {}", can.join(" and ")));
     let (state, fix) = match fitting.iter().find(|agent| agent.paused) {
         Some(agent) => ("paused", format!("Run `errandry agent resume {}`.", agent.name)),
+        None if let Some(agent) = fitting.iter().find(|agent| agent.over_budget) => (
+            "over its budget",
+            format!("Wait for its next period, or raise it with `errandry agent add {} --budget`.", agent.name),
+        ),
         None => ("offline", "Start its worker, or end them with `errandry task cancel`.".into()),
     };
     report.warning("agents", format!("{} queued for {whom}, which is {state}", counted(*length as usize, "task")), fix);

@@ -1,9 +1,12 @@
 //! `errandry task cancel`, `reply` and `retry`: the same walk over a selection, with a different call.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use errandry_client::Client;
-use errandry_client::api::{Page, Task, TaskState, code};
+use errandry_client::api::{self, Page, Task, TaskState, code};
 use errandry_local::ErrorKind;
+use errandry_local::units::{self, Limit};
 use errandry_text::escape;
 
 use super::select::Selection;
@@ -12,10 +15,15 @@ use crate::{input, outcome, terminal};
 
 /// Cancel tasks, and end the commands that run them
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  errandry task cancel --label nightly --reason \"wrong prompt\"")]
+#[command(
+    after_help = "Examples:\n  errandry task cancel --label nightly --reason \"wrong prompt\"\n  errandry task cancel --all"
+)]
 pub struct Cancel {
     #[command(flatten)]
     selection: Selection,
+    /// Every unfinished task: as the operator everyone's, and otherwise your own
+    #[arg(long, group = "Selection")]
+    all: bool,
     /// Why, for the record
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
@@ -23,6 +31,9 @@ pub struct Cancel {
 
 impl Cancel {
     pub async fn run(self, client: &Client, json: bool) -> Result<Exit> {
+        if self.all {
+            return cancel_all(client, self.reason.as_deref(), json).await;
+        }
         let mut tasks = self.selection.tasks(client, |task| !task.state.is_final()).await?;
         // The queued go first, or each freed worker would start the next of them.
         tasks.sort_by_key(|task| task.state == TaskState::Working);
@@ -31,19 +42,44 @@ impl Cancel {
     }
 }
 
-/// Run failed or canceled tasks again, and print the new ids
+async fn cancel_all(client: &Client, reason: Option<&str>, json: bool) -> Result<Exit> {
+    let canceled = client.cancel_all(reason).await?;
+    if json {
+        terminal::json(&canceled)?;
+    } else {
+        terminal::note(&format!("canceled {}", errandry_text::counted(canceled.canceled as usize, "task")));
+    }
+    for schedule in client.schedules().await.unwrap_or_default().iter().filter(|it| it.next_at.is_some()).take(10) {
+        terminal::note(&format!(
+            "The schedule {0} still runs. Stop it with `errandry schedule pause {0}`.",
+            schedule.name
+        ));
+    }
+    Ok(Exit::Done)
+}
+
+/// Run failed or canceled tasks again, and print the new ids. A plan keeps the steps that have succeeded
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  errandry task retry --label nightly")]
+#[command(after_help = "Example:\n  errandry task retry --label nightly --budget runs=40")]
 pub struct Retry {
     #[command(flatten)]
     selection: Selection,
+    /// New limits, such as runs=40. What has been spent counts against them
+    #[arg(long, value_name = "LIMITS", value_delimiter = ',', value_parser = units::limit)]
+    budget: Vec<Limit>,
+    /// A new deadline, counted from now
+    #[arg(long, value_name = "D", value_parser = units::duration)]
+    deadline: Option<Duration>,
 }
 
 impl Retry {
     pub async fn run(self, client: &Client, json: bool) -> Result<Exit> {
         let eligible = |task: &Task| matches!(task.state, TaskState::Failed | TaskState::Canceled);
+        let deadline_seconds = self.deadline.map(|deadline| deadline.as_secs_f64());
+        let retry = api::Retry { budget: units::budget(&self.budget)?, deadline_seconds };
         let tasks = self.selection.tasks(client, eligible).await?;
-        each(&self.selection, &tasks, async |task: &Task| client.retry(&task.id).await, "retried", json).await
+        each(&self.selection, &tasks, async |task: &Task| client.retry_with(&task.id, &retry).await, "retried", json)
+            .await
     }
 }
 
@@ -90,13 +126,12 @@ impl Reply {
             let replied = client.reply(task, answer.clone()).await?;
             if let Some(request) = task.question.as_ref().filter(|_| task.awaits_permission) {
                 let is_yes = outcome::plain(&answer).trim().eq_ignore_ascii_case("yes");
+                // An approval has no attempt.
+                let is_approval = task.question_id.as_ref().is_some_and(|id| id.ends_with("-0"));
+                let words = if is_approval { ["Declined", "Approved"] } else { ["Refused", "Allowed"] };
                 let request = outcome::plain(request);
                 let request = request.rsplit_once("\n\n").map_or(&*request, |(request, _)| request);
-                terminal::note(&format!(
-                    "{}: {}",
-                    if is_yes { "Allowed" } else { "Refused" },
-                    escape::line(request, 300)
-                ));
+                terminal::note(&format!("{}: {}", words[usize::from(is_yes)], escape::line(request, 300)));
             }
             Ok(replied)
         };

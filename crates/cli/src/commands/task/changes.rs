@@ -9,7 +9,7 @@ use errandry_client::api::{Changes, FileInfo, Task, TaskState};
 use errandry_client::worker::save_files;
 use errandry_local::ErrorKind;
 use errandry_text::{counted, escape};
-use errandry_worktree::{Applied, LocalCheckout};
+use errandry_worktree::{Applied, LocalCheckout, StepConflict};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -24,7 +24,7 @@ const NAMED_FILES: usize = 50;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  errandry task diff 019b54a0-6f3c-7d21-9c1e-5a0e8f6d2b47")]
 pub struct Diff {
-    /// The task's id. For a fan-out, each branch's patch is printed
+    /// The task's id. For a fan-out, each branch's patch is printed, and for a plan one with all its changes
     id: String,
 }
 
@@ -32,7 +32,7 @@ pub struct Diff {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  errandry task apply 019b54a0-6f3c-7d21-9c1e-5a0e8f6d2b47")]
 pub struct Apply {
-    /// The task's id
+    /// The task's id. A plan's takes the changes of all its steps
     id: String,
 }
 
@@ -81,7 +81,8 @@ impl Apply {
         let advice = "Run it in the checkout that is to get the changes.";
         let here = LocalCheckout::around(Path::new("."))
             .map_err(|error| ErrorKind::Usage.because(format!("{error:#}"), advice))?;
-        let (files, said) = match patch_of(client, &task, Some(&here)).await? {
+        let patch = patch_of(client, &task, Some(&here)).await?;
+        let (files, said) = match &patch {
             None => (Vec::new(), nothing(&task)),
             Some(patch) => match here.apply(&patch.changes, &patch.file).await? {
                 Applied::Conflict(files) => return Err(conflict(&files, &patch.changes, &task)),
@@ -94,9 +95,16 @@ impl Apply {
                 }
             },
         };
+        if let Some(patch) = patch {
+            let of_steps: Vec<_> = task.steps.iter().filter_map(|step| step.changes.as_ref()).collect();
+            here.repository.note_steps_applied(&of_steps, &patch.changes).await?;
+        }
         if json { terminal::json(&json!({ "task": task.id, "files": files })) } else { terminal::line(&said) }?;
         if task.check_passed() == Some(false) {
             terminal::note("The agent's check has failed on these changes.");
+        }
+        if !task.steps.is_empty() && task.state != TaskState::Completed {
+            terminal::note("The plan has not completed. These are the changes of the steps that have succeeded.");
         }
         outcome::tell_left_out(&task);
         Ok(Exit::Done)
@@ -141,6 +149,7 @@ fn nothing(task: &Task) -> String {
         _ if !task.state.is_final() => {
             "The task has no changes yet. They are saved when it ends or asks a question.".into()
         }
+        None if !task.steps.is_empty() => "No step that has succeeded has changes.".into(),
         Some(_) => "The task has no changes.".into(),
         None => "The task had no worktree, so it has no changes.".into(),
     }
@@ -162,6 +171,9 @@ async fn patch_of(client: &Client, task: &Task, here: Option<&LocalCheckout>) ->
     if let (Some(here), TaskState::Failed | TaskState::Canceled) = (here, task.state) {
         changes = here.repository.changes_of_stopped(&task.id, task.attempt).await?.or(changes);
     }
+    if task.last_steps.len() > 1 {
+        changes = Some(of_last_steps(task, here).await?);
+    }
     let Some(changes) = changes else { return Ok(None) };
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let file = folder.path().join("patch");
@@ -180,6 +192,25 @@ async fn patch_of(client: &Client, task: &Task, here: Option<&LocalCheckout>) ->
         ));
     }
     Ok(Some(Patch { changes, file, _folder: folder }))
+}
+
+/// The hub reads no repository, so the changes of several last steps are merged here.
+async fn of_last_steps(plan: &Task, here: Option<&LocalCheckout>) -> Result<Changes> {
+    let last = || plan.steps.iter().filter(|step| plan.last_steps.contains(&step.name));
+    let steps: Vec<_> = last().filter_map(|step| Some((step.name.clone(), step.changes.clone()?))).collect();
+    let fault = match here {
+        Some(here) => match here.repository.combine(&steps).await {
+            Ok(Some(changes)) => return Ok(changes),
+            Ok(None) => "the changes of the plan's last steps are not all in this repository".into(),
+            Err(error) => format!("{}, so nothing is changed", error.downcast::<StepConflict>()?),
+        },
+        None => "the plan has several last steps, whose changes can be merged only in their repository".into(),
+    };
+    let line = |step: &errandry_client::api::StepResult| {
+        Some(format!("\nerrandry task apply {}   # {}", step.task.as_ref()?, escape::line(&step.name, 80)))
+    };
+    Err(ErrorKind::Failed
+        .because(fault, format!("Take them one at a time:{}", last().filter_map(line).collect::<String>())))
 }
 
 fn print(patch: &Path) -> Result<()> {

@@ -99,6 +99,13 @@ fn gist(task: &Task) -> String {
     match (&task.error, &task.question, &task.progress) {
         (Some(error), ..) => error.to_string(),
         (_, Some(question), _) => format!("asks: {}", outcome::plain(question)),
+        _ if let Some(time) = task.not_before.filter(|time| *time > errandry_client::api::Timestamp::now()) => {
+            format!("starts at {}", units::upcoming(time))
+        }
+        _ if !task.steps.is_empty() => {
+            let done = task.steps.iter().filter(|step| step.state == TaskState::Completed).count();
+            format!("{done} of {} steps succeeded", task.steps.len())
+        }
         _ if !task.branches.is_empty() => format!("{answered} of {} answered", task.branches.len()),
         _ if task.state == TaskState::Completed => outcome::plain(&task.output),
         (.., Some(progress)) => follow::describe(progress.clone()),

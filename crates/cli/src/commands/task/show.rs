@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use errandry_client::Client;
-use errandry_client::api::{Attempt, BranchResult, Json, Page, Task, TaskState};
+use errandry_client::api::{Attempt, BranchResult, Json, Page, StepResult, Task, TaskState};
 use errandry_local::units;
 
 use super::list::state_of;
@@ -57,7 +57,7 @@ impl Show {
 fn describe(task: &Task) -> Fields {
     let time = |time| format!("{time:.0} ({})", units::relative(time));
     let lines = |lines: &mut dyn Iterator<Item = String>| lines.collect::<Vec<_>>().join("\n");
-    let has_output = task.state == TaskState::Completed && task.branches.is_empty();
+    let has_output = task.state == TaskState::Completed && !task.is_composite();
     let mut fields = Fields::default();
     fields
         .add("id", &task.id)
@@ -76,6 +76,7 @@ fn describe(task: &Task) -> Fields {
         .maybe("retry of", task.retry_of.as_ref())
         .maybe("retried by", task.retried_by.as_ref())
         .add("created", time(task.created_at))
+        .maybe("not before", task.not_before.map(time))
         .maybe("deadline", task.deadline_at.map(time))
         .maybe("next try", task.retry_at.map(time))
         .maybe("finished", task.finished_at.map(time))
@@ -83,8 +84,9 @@ fn describe(task: &Task) -> Fields {
         .add("files", lines(&mut task.attachments.iter().map(|file| format!("{} ({} bytes)", file.name, file.size))))
         .add("attempts", lines(&mut task.attempts.iter().map(attempt)))
         .add("branches", lines(&mut task.branches.iter().map(branch)))
+        .add("steps", lines(&mut task.steps.iter().map(step)))
         .add("skipped", task.skipped.join(", "))
-        .maybe("children", task.branches.is_empty().then(|| task.children.join("\n")));
+        .maybe("children", (!task.is_composite()).then(|| task.children.join("\n")));
     for exchange in &task.history {
         fields.add("asked", excerpt(&exchange.question)).add("replied", excerpt(&exchange.reply));
     }
@@ -102,6 +104,7 @@ fn describe(task: &Task) -> Fields {
         .add("refused", task.refused().join("\n"))
         .add("artifacts", lines(&mut task.artifacts.iter().map(|one| one.name.as_ref().unwrap_or(&one.id).clone())))
         .add("usage", lines(&mut task.attempts.iter().filter_map(|attempt| usage(attempt, task))))
+        .maybe("spent", outcome::spent(task))
         .maybe("output", has_output.then(|| excerpt(&task.output)))
         .maybe("error", task.error.as_ref())
         .maybe("suggestion", task.error.as_ref().and_then(|error| error.suggestion.as_ref()));
@@ -128,6 +131,13 @@ fn attempt(attempt: &Attempt) -> String {
 fn usage(attempt: &Attempt, task: &Task) -> Option<String> {
     let label = if task.attempt > 1 { format!("attempt {}: ", attempt.attempt) } else { String::new() };
     Some(label + &excerpt(attempt.usage.as_ref()?))
+}
+
+fn step(step: &StepResult) -> String {
+    match step.as_branch() {
+        Some(started) if !step.kept => branch(&started),
+        _ => format!("{:36}  {}: {}", step.task.as_deref().unwrap_or("-"), step.name, step.standing()),
+    }
 }
 
 fn branch(branch: &BranchResult) -> String {

@@ -34,9 +34,10 @@ impl Work {
         let advice = "Run the command by itself. It must stay up, and speak MCP on its stdin and stdout.";
         let (server, about) = started.map_err(|fault| ErrorKind::Failed.because(fault, advice))?;
 
-        let joined = match self.join_as(self.describing(about.clone(), true), connection).await {
+        let flags = self.settings.update()?;
+        let joined = match self.join_as(Self::describing(&flags, about.clone(), true), connection).await {
             Err(error) if error.downcast_ref().is_some_and(is_forbidden) => {
-                self.join_as(self.describing(about, false), connection).await?
+                self.join_as(Self::describing(&flags, about, false), connection).await?
             }
             joined => joined?,
         };
@@ -44,7 +45,7 @@ impl Work {
         let registrar = joined.hub.client.clone();
         let keeping = server.keep_running(async |about| {
             // Only what the server says is set again, so that what the operator has changed meanwhile stays.
-            let AgentUpdate { tools, capabilities, version, .. } = self.describing(about, true);
+            let AgentUpdate { tools, capabilities, version, .. } = Self::describing(&flags, about, true);
             let update = AgentUpdate { tools, capabilities, version, ..AgentUpdate::default() };
             let stored = match registrar.put_agent(&self.name, &update).await {
                 Err(error) if is_forbidden(&error) => {
@@ -61,8 +62,8 @@ impl Work {
     }
 
     /// The flags come first. The names of its tools are also capabilities, but an agent's own token cannot set those.
-    fn describing(&self, about: Description, adds_capabilities: bool) -> AgentUpdate {
-        let mut update = self.settings.update();
+    fn describing(flags: &AgentUpdate, about: Description, adds_capabilities: bool) -> AgentUpdate {
+        let mut update = flags.clone();
         if adds_capabilities {
             let all = update.capabilities.get_or_insert_default();
             for name in about.capabilities {

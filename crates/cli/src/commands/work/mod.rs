@@ -166,7 +166,7 @@ impl Work {
 
     /// `None` if a signal came first.
     async fn join(&self, connection: &Connection) -> Result<Option<Joined>> {
-        self.join_as(self.settings.update(), connection).await
+        self.join_as(self.settings.update()?, connection).await
     }
 
     async fn join_as(&self, update: AgentUpdate, connection: &Connection) -> Result<Option<Joined>> {
