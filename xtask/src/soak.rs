@@ -21,6 +21,12 @@ const CATCHES: &[(&str, &str, &str)] = &[
     ("late-deadlines", "sqlite", "deadline"),
     ("no-path-conflicts", "sqlite", "lease"),
     ("feed-skips", "sqlite", "feed"),
+    ("early-steps", "sqlite", "order"),
+    ("steps-twice", "sqlite", "duplicate"),
+    ("wrong-inputs", "sqlite", "input"),
+    ("one-run-more", "sqlite", "budget"),
+    ("silent-misses", "sqlite", "firing"),
+    ("fires-twice", "sqlite", "firing"),
 ];
 
 /// A file, a text that it has once, and what replaces that. `PLANTED(name)` is true while that fault is wanted.
@@ -82,6 +88,45 @@ const PLANTS: &[(&str, &str, &str)] = &[
         "crates/hub/src/session/tasks.rs",
         "now() - OVERDUE;",
         "now() - OVERDUE - Span::seconds(10 * i64::from(PLANTED(late-deadlines)));",
+    ),
+    (
+        "crates/core/src/plan/release.rs",
+        "if links.after.iter().all(",
+        "let mut links = links;
+         if PLANTED(early-steps) { links.after.retain(|earlier| self.states.of(*earlier).has_ended()); }
+         if links.after.iter().all(",
+    ),
+    (
+        "crates/core/src/plan/release.rs",
+        "read(step, plan, Slot::StepEnd(index))",
+        "let blank = StepEnd { name: String::new(), task: None, failures: BTreeSet::new(), changes: Vec::new() };
+         read(step, plan, Slot::StepEnd(index)).or_else(|error| if PLANTED(early-steps) { Ok(blank) } else { Err(error) })",
+    ),
+    (
+        "crates/core/src/plan/release.rs",
+        "let mut task = leg.start(",
+        "if PLANTED(steps-twice) && links.next.is_empty() {
+             let twin = Leg { slot: leg.slot.clone(), request: leg.request.clone(), route: leg.route.clone(), input: leg.input.clone() };
+             twin.start(step, self.plan, self.plan.large_bytes)?;
+         }
+         let mut task = leg.start(",
+    ),
+    (
+        "crates/core/src/plan/input.rs",
+        "payload(id, Slot::Output)",
+        "payload(id, if PLANTED(wrong-inputs) && step.logged % 2 == 0 { Slot::Request } else { Slot::Output })",
+    ),
+    (
+        "crates/core/src/budget/mod.rs",
+        "share.used >= share.limit &&",
+        "share.used >= share.limit + i64::from(PLANTED(one-run-more)) &&",
+    ),
+    ("crates/core/src/schedule/fire.rs", "if planned > first {", "if planned > first && !PLANTED(silent-misses) {"),
+    (
+        "crates/core/src/schedule/fire.rs",
+        "match schedule.start(step, planned,",
+        "if PLANTED(fires-twice) { schedule.start(step, planned, &planned.in_utc().replace('Z', \"+00:00\"))?; }
+         match schedule.start(step, planned,",
     ),
 ];
 

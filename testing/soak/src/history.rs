@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use errandry_client::api::{Event, Task, TaskState};
+use errandry_client::api::{Event, Task, TaskState, Timestamp};
 use parking_lot::Mutex;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,6 +35,30 @@ pub enum Told {
     Held(Hold),
     /// The digest of the next event in the feed.
     Heard(u64),
+    /// Noted before the plan is sent, since a hub may store it and never say so.
+    Planned(Outline),
+    Scheduled(Timetable),
+}
+
+/// A plan as its caller wrote it.
+#[derive(Clone, Debug)]
+pub struct Outline {
+    pub ask: u64,
+    /// The steps' asks. Each step waits for all those of the layer before.
+    pub layers: Vec<Vec<u64>>,
+    /// Whether the last layer runs however the others have ended.
+    pub always_ends: bool,
+    /// Its budget.
+    pub runs: Option<u64>,
+}
+
+/// A schedule with an interval, and a time in which it was certainly meant to fire.
+#[derive(Clone, Copy, Debug)]
+pub struct Timetable {
+    pub name: &'static str,
+    pub every_ms: i64,
+    pub from: Timestamp,
+    pub until: Timestamp,
 }
 
 /// A time in which a lease was certainly its holder's.
@@ -78,9 +102,24 @@ impl History {
     }
 }
 
+impl Outline {
+    /// Each step's layer and ask.
+    pub fn steps(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.layers.iter().enumerate().flat_map(|(layer, asks)| asks.iter().map(move |ask| (layer, *ask)))
+    }
+
+    pub fn runs_after_failure(&self, layer: usize) -> bool {
+        self.always_ends && layer + 1 == self.layers.len()
+    }
+}
+
 impl Answer {
     pub fn text(ask: u64, attempt: u32) -> String {
         format!("answer:{ask}:{attempt}:{};", fastrand::u32(..))
+    }
+
+    pub fn all_within(text: &str) -> Vec<Self> {
+        text.match_indices("answer:").filter_map(|(at, _)| Self::within(&text[at..])).collect()
     }
 
     /// The first one.

@@ -14,7 +14,7 @@ use futures_util::future::try_join_all;
 use tokio_util::sync::CancellationToken;
 
 use crate::check::{Verdict, check};
-use crate::clients::{BROKER_AGENT, Clients, READER};
+use crate::clients::{BROKER_AGENT, Clients, READER, schedules};
 use crate::faults::Series;
 use crate::history::{History, Told};
 use crate::site::{Database, Servers, Site, WORKER};
@@ -101,6 +101,7 @@ impl Run {
         // What is still missing after these waits, the check names.
         let _ = tokio::time::timeout(SETTLING, async { while clients.asking.join_next().await.is_some() {} }).await;
         clients.asking.shutdown().await;
+        schedules::stop(&site.operator, &history, SETTLING / 3).await.context("cannot pause the schedules")?;
         let _ = settle(&site, &history).await;
         let audit = audit::read(&site.operator).await.context("cannot read what the hub holds")?;
         let heard = || history.told.lock().iter().filter(|told| matches!(told, Told::Heard(_))).count();
@@ -116,11 +117,20 @@ impl Run {
         let retried = audit.tasks.iter().filter(|task| task.attempt > 1).count();
         let (posted, mail) = (count(|it| matches!(it, Told::Posted(_))), count(|it| matches!(it, Told::MailStored(_))));
         let (leases, faults) = (count(|it| matches!(it, Told::Held(_))), tally.counts.values().sum::<usize>());
-        verdict.require([completed, posted, mail, leases, faults].iter().all(|it| *it > 0), "idle", || {
-            "some kind of work never happened".into()
-        });
+        let (plans, steps) = (
+            count(|it| matches!(it, Told::Planned(_))),
+            audit.tasks.iter().filter(|task| !task.given.is_empty()).count(),
+        );
+        let skips = audit.firings.iter().filter(|firing| firing.is_skip).count();
+        let fired = audit.firings.len() - skips;
+        verdict.require(
+            [completed, posted, mail, leases, steps, fired, faults].iter().all(|it| *it > 0),
+            "idle",
+            || "some kind of work never happened".into(),
+        );
         println!(
             "{database:?}: {} tasks ({completed} completed, {retried} with several attempts, {posted} through the broker), {mail} messages, \
+             {plans} plans ({steps} steps given earlier answers), {fired} scheduled runs, {skips} skips, \
              {leases} leases, {} events. A deadline was kept {} ms late at most. {faults} faults: {:?}",
             audit.tasks.len(),
             audit.log.len(),

@@ -1,5 +1,7 @@
 //! The guarantees, as a function of what clients were told and what the hub holds.
 
+mod plans;
+mod schedules;
 #[cfg(test)]
 mod tests;
 
@@ -24,7 +26,15 @@ pub struct Verdict {
 
 pub fn check(told: &[Told], audit: &Audit, outages: &[Range<Timestamp>]) -> Verdict {
     let mut verdict = Verdict::default();
-    verdict.asks(told, &audit.tasks);
+    let by_ask = verdict.by_ask(&audit.tasks);
+    verdict.asks(told, &by_ask);
+    for told in told {
+        match told {
+            Told::Planned(outline) => verdict.plan(outline, &by_ask),
+            Told::Scheduled(timetable) => verdict.schedule(timetable, &audit.firings),
+            _ => {}
+        }
+    }
     for task in &audit.tasks {
         verdict.task(task, outages);
     }
@@ -41,13 +51,17 @@ impl Verdict {
         }
     }
 
-    fn asks(&mut self, told: &[Told], tasks: &[Record]) {
+    fn by_ask<'a>(&mut self, tasks: &'a [Record]) -> HashMap<u64, &'a Record> {
         let mut by_ask = HashMap::new();
-        for task in tasks.iter().filter(|task| !task.is_relayed) {
+        for task in tasks.iter().filter(|task| !task.is_relayed && !task.is_scheduled) {
             self.require(by_ask.insert(task.ask, task).is_none(), "duplicate", || {
                 format!("ask {} has two tasks", task.ask)
             });
         }
+        by_ask
+    }
+
+    fn asks(&mut self, told: &[Told], by_ask: &HashMap<u64, &Record>) {
         let ended = |told: &Told| if let Told::Answered(ask, _) | Told::Failed(ask) = told { Some(*ask) } else { None };
         let ended: HashSet<_> = told.iter().filter_map(ended).collect();
         for told in told {

@@ -3,6 +3,8 @@
 mod broker;
 mod leases;
 mod mail;
+mod plans;
+pub mod schedules;
 mod tasks;
 
 use std::sync::Arc;
@@ -58,7 +60,8 @@ impl Clients {
             for (agent, callers) in [(WORKER, 8), (BROKER_AGENT, 1), (relay, 1)] {
                 self.repeat(callers, client.clone(), move |history, client| tasks::ask(history, client, agent));
             }
-            self.repeat(4, client.clone(), tasks::fan_out);
+            self.repeat(3, client.clone(), tasks::fan_out);
+            self.repeat(6, client.clone(), plans::run);
             self.repeat(1, client.clone(), mail::send);
             self.repeat(2, client.clone(), leases::hold_paths);
             self.repeat(2, client.clone(), leases::hold_resource);
@@ -71,7 +74,7 @@ impl Clients {
         self.repeat(1, site.client(tasks::LAGGARD, 0).await?, tasks::report_late);
         let over = self.over.clone();
         self.forever(site.broker.clone(), move |history, url| broker::request(history, url, over.clone()));
-        Ok(())
+        schedules::start(&site.operator).await
     }
 
     fn repeat<T: Clone + Send + 'static, F: Future<Output = Result<()>> + Send + 'static>(

@@ -20,11 +20,11 @@ const BRANCHES: usize = 25;
 /// A caller then goes on to its next ask, and the audit finds what became of this one.
 const PATIENCE: Duration = Duration::from_millis(600);
 
-fn deadline(ask: u64) -> Option<f64> {
+pub fn deadline(ask: u64) -> Option<f64> {
     Some(if worker::hangs(ask) { 0.5 } else { DEADLINE_SECONDS.into() })
 }
 
-fn task(history: &History, agent: &str) -> (u64, NewTask) {
+pub fn task(history: &History, agent: &str) -> (u64, NewTask) {
     let (ask, text) = history.ask();
     (
         ask,
