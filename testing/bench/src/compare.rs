@@ -9,8 +9,8 @@ use clap::ValueEnum;
 use errandry_load::{Measured, closed, paced, usage};
 
 use crate::report::Report;
-use crate::scale;
 use crate::system::{Programs, Stage, System, Trip};
+use crate::{plans, scale};
 
 pub const IN_FLIGHT: [usize; 3] = [1, 64, 1000];
 const WARM_UP: Duration = Duration::from_millis(1500);
@@ -66,7 +66,8 @@ impl Plan {
             }
             systems.reverse();
         }
-        let report = Report { rounds, scale: scale::measure(&self).await? };
+        let scale = scale::measure(&self).await?;
+        let report = Report { rounds, scale, plans: plans::measure(&self.programs.errandry, self.rounds).await? };
         println!("{}", report.tables());
         self.write.map_or(Ok(()), |page| report.write(&page))
     }

@@ -7,6 +7,7 @@ mod echo;
 mod hub;
 mod limit;
 mod peers;
+mod plans;
 mod report;
 mod scale;
 mod system;
@@ -24,6 +25,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Role {
     /// Measure them all
     Compare(compare::Plan),
+    /// Measure only plans and schedules
+    Plans(plans::Alone),
     /// Be the bare server
     Limit { port: u16, database: PathBuf },
     /// Be the worker of a hub, or with no token an agent on a broker
@@ -36,6 +39,7 @@ fn main() -> Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match Role::parse() {
             Role::Compare(plan) => plan.run().await,
+            Role::Plans(alone) => alone.run().await,
             Role::Limit { port, database } => limit::serve(port, &database).await,
             Role::Echo { url, token } => echo::work(&url, token).await,
         }

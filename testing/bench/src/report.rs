@@ -16,6 +16,7 @@ const MARKS: [&str; 2] = ["<!-- cargo xtask bench writes from here -->\n", "<!--
 pub struct Report {
     pub rounds: BTreeMap<System, Vec<Round>>,
     pub scale: Vec<Ratio>,
+    pub plans: Vec<Ratio>,
 }
 
 /// The least, the median and the greatest.
@@ -51,9 +52,24 @@ fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
     lines.map(|line| format!("| {line} |\n")).collect()
 }
 
+/// A target under 0 is an upper bound.
+fn against_targets(heading: &str, rows: impl Iterator<Item = Ratio>) -> String {
+    let row = |(title, ratios, target): Ratio| {
+        let (median, bound) = (spread(ratios.iter().copied())[1], target.abs());
+        let (word, is_met) = if target < 0.0 { ("at most", median <= bound) } else { ("at least", median >= bound) };
+        vec![title, ranged(ratios), format!("{word} {bound}"), if is_met { "met" } else { "**missed**" }.into()]
+    };
+    table(&[heading, "Measured", "Target", ""], rows.map(row))
+}
+
+pub fn plans(rows: Vec<Ratio>) -> String {
+    against_targets("Plans and schedules", rows.into_iter())
+}
+
 impl Report {
     pub fn tables(&self) -> String {
-        [self.targets(), self.closed(1), self.closed(0), self.closed(2), self.paced()].join("\n")
+        [self.targets(), plans(self.plans.clone()), self.closed(1), self.closed(0), self.closed(2), self.paced()]
+            .join("\n")
     }
 
     pub fn write(&self, page: &Path) -> Result<()> {
@@ -116,7 +132,6 @@ impl Report {
         let (latency, memory): (Figure, Figure) =
             (|round| round.closed[0].measured.p50_ms, |round| round.closed[1].memory_mb);
         let crowded: Figure = |round| round.closed[2].measured.round_trips_per_second;
-        // A target under 0 is an upper bound.
         let pairs = [
             ("REST against the limit", (System::Rest, rate), (System::Limit, rate), 0.5),
             ("REST against Restate", (System::Rest, rate), (System::Restate, rate), 5.0),
@@ -130,16 +145,7 @@ impl Report {
             let both = self.rounds.get(&one)?.iter().zip(self.rounds.get(&other)?);
             Some((title.into(), both.map(|(one, other)| over(one) / under(other)).collect(), target))
         };
-        let row = |(title, ratios, target): Ratio| {
-            let (median, bound) = (spread(ratios.iter().copied())[1], target.abs());
-            let (word, is_met) =
-                if target < 0.0 { ("at most", median <= bound) } else { ("at least", median >= bound) };
-            vec![title, ranged(ratios), format!("{word} {bound}"), if is_met { "met" } else { "**missed**" }.into()]
-        };
-        table(
-            &["Ratio within a round", "Measured", "Target", ""],
-            pairs.into_iter().filter_map(ratio).chain(self.scale.clone()).map(row),
-        )
+        against_targets("Ratio within a round", pairs.into_iter().filter_map(ratio).chain(self.scale.clone()))
     }
 }
 

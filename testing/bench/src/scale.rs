@@ -23,7 +23,7 @@ const SETUP_CALLS: usize = 256;
 const OTHER: &str = "other";
 const DRAINING: Duration = Duration::from_secs(1800);
 
-/// A condition, the ratio in each round, and the least that it should be.
+/// A condition, the ratio in each round, and the least that it should be, or under 0 the most.
 pub type Ratio = (String, Vec<f64>, f64);
 
 struct Site {
