@@ -7,6 +7,7 @@ mod rig;
 mod agents;
 mod backup;
 mod bench;
+mod budgets;
 mod clocks;
 mod connection_limits;
 mod connections;

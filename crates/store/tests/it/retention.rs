@@ -31,7 +31,7 @@ fn a_finished_tree_goes_whole_after_thirty_days_and_leaves_no_row_behind() {
 
     world.jump(2.0 * DAY);
     prune(&world);
-    let kept = ["agent_capabilities", "agent_profiles", "agents", "events", "hub"];
+    let kept = ["agent_capabilities", "agent_profiles", "agents", "events", "hub", "totals"];
     assert_eq!(
         world.tables_in_use().into_iter().filter(|table| !kept.contains(&table.as_str())).collect::<Vec<_>>(),
         [""; 0]
