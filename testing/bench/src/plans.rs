@@ -159,12 +159,12 @@ impl Site {
     /// Two agents' workers run in this process, so that one clock times the whole way from one's handler to the other's.
     /// The hub's own times would leave out the syncs.
     async fn step_starts(&self, rounds: u8) -> Result<Vec<f64>> {
-        let (agents, (sender, calls)) = (["even", "odd"], std::sync::mpsc::channel());
+        let (agents, (sender, calls)) = (["even", "odd"], std::sync::mpsc::sync_channel(2 * STEPS));
         let worker = async |name| {
             let client = Client::new(self.operator.url())?.with_token(&add_agent(&self.operator, name).await?)?;
             let sender = sender.clone();
             anyhow::Ok(Worker::new(client, move |claim: Claim| {
-                let _ = sender.send(Instant::now());
+                let _ = sender.try_send(Instant::now());
                 async move { Ok::<_, Fault>(Outcome::output(claim.task().input.clone())) }
             }))
         };

@@ -10,6 +10,13 @@ use super::task::{all_branches, submission};
 use crate::Result;
 use crate::render::problem;
 
+/// What a step has beyond a branch.
+struct Links {
+    after: Vec<String>,
+    when: When,
+    approval: bool,
+}
+
 pub(crate) fn plan(plan: NewPlan) -> Result<Submission> {
     let (steps, fields) = plan.into_parts();
     if steps.is_empty() {
@@ -18,7 +25,7 @@ pub(crate) fn plan(plan: NewPlan) -> Result<Submission> {
     let (links, branches): (Vec<_>, Vec<_>) = list("steps", steps, BRANCHES, step)?.into_iter().unzip();
     let mut steps = all_branches("steps", branches, fields.team.as_deref())?;
     for (step, links) in steps.iter_mut().zip(links) {
-        (step.after, step.when, step.approval) = links;
+        Links { after: step.after, when: step.when, approval: step.approval } = links;
     }
     // Here it takes none of the writer's time.
     Graph::of(&steps).map_err(problem)?;
@@ -30,7 +37,7 @@ pub fn check_plan(new: NewPlan) -> Result<()> {
     plan(new).map(drop)
 }
 
-fn step(path: &str, mut step: NewStep) -> Result<((Vec<String>, When, bool), NewBranch)> {
+fn step(path: &str, mut step: NewStep) -> Result<(Links, NewBranch)> {
     let after = set(&format!("{path}.after"), std::mem::take(&mut step.after), BRANCHES, word)?;
     let when = match step.when.unwrap_or_default() {
         api::When::Succeeded => When::Succeeded,
@@ -45,5 +52,5 @@ fn step(path: &str, mut step: NewStep) -> Result<((Vec<String>, When, bool), New
         }
         step.to = Some("operator".into());
     }
-    Ok(((after, when, step.approval), step.into()))
+    Ok((Links { after, when, approval: step.approval }, step.into()))
 }
