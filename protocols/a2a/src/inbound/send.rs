@@ -110,10 +110,14 @@ impl Call {
     }
 
     /// Some clients give many messages one id, so only the same whole request is a repeat, however its sender then waits for
-    /// the answer. A caller's keys are shared by all agents and protocols.
+    /// the answer. A caller's keys are shared by all agents and protocols. The id's start comes before the digest, so that ids
+    /// which rise make keys that are stored side by side, and a commit writes fewer pages.
     fn key(&self, Sending { message, configuration, metadata }: &Sending) -> String {
         let request = encode(&(message, &configuration.accepted_output_modes, metadata));
-        format!("a2a {} {}", self.agent.to_ascii_lowercase(), hex::encode(Sha256::digest(request.text())))
+        let id = message.message_id.iter().flat_map(|id| id.chars());
+        let start: String = id.filter(char::is_ascii_alphanumeric).take(32).collect();
+        let digest = hex::encode(&Sha256::digest(request.text())[..16]);
+        format!("a2a {} {start} {digest}", self.agent.to_ascii_lowercase())
     }
 }
 
