@@ -17,20 +17,17 @@ const MIGRATIONS: &[&str] = &[
 /// "ERDY", which marks the file as ours.
 const APPLICATION_ID: u32 = 0x4552_4459;
 
-pub(super) fn run(connection: &Connection, path: &Path) -> Result<(), OpenError> {
-    apply(connection, path, MIGRATIONS)
-}
+pub(super) const KNOWN: u32 = MIGRATIONS.len() as u32;
 
-/// Gives an empty database the schema of an earlier version, or of this one.
+/// Gives a database the schema of this version, or of an earlier one.
 pub(crate) fn run_up_to(connection: &Connection, path: &Path, version: u32) -> Result<(), OpenError> {
-    let known = MIGRATIONS.len() as u32;
-    let too_new = || OpenError::TooNew { place: path.display().to_string(), found: version, known };
+    let too_new = || OpenError::TooNew { place: path.display().to_string(), found: version, known: KNOWN };
     apply(connection, path, MIGRATIONS.get(..version as usize).ok_or_else(too_new)?)
 }
 
 /// Returns the version. It refuses a database that is not ours or is too new, and leaves it exactly as it was.
 pub(crate) fn check_version(connection: &Connection, path: &Path) -> Result<u32, OpenError> {
-    version(connection, path, MIGRATIONS.len() as u32)
+    version(connection, path, KNOWN)
 }
 
 fn version(connection: &Connection, path: &Path, known: u32) -> Result<u32, OpenError> {
@@ -83,6 +80,6 @@ mod tests {
     fn another_programs_database_is_refused() {
         let connection = Connection::open_in_memory().unwrap();
         connection.execute_batch("CREATE TABLE theirs (a)").unwrap();
-        assert!(matches!(run(&connection, Path::new("theirs.db")), Err(OpenError::Foreign { .. })));
+        assert!(matches!(run_up_to(&connection, Path::new("theirs.db"), KNOWN), Err(OpenError::Foreign { .. })));
     }
 }

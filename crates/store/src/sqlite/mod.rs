@@ -166,6 +166,11 @@ fn unavailable(path: &Path, error: &io::Error) -> OpenError {
 
 /// A connection that may write, to a database that has this version's schema.
 pub(crate) fn open_migrated(path: &Path) -> Result<Connection, OpenError> {
+    open_at_version(path, migrate::KNOWN)
+}
+
+/// The same for the schema of an earlier version.
+pub(crate) fn open_at_version(path: &Path, version: u32) -> Result<Connection, OpenError> {
     let failed = |cause| OpenError::Failed { place: path.display().to_string(), cause };
     // SQLite would make the file readable by every user, and gives its side files the same mode.
     if !path.exists() {
@@ -173,7 +178,7 @@ pub(crate) fn open_migrated(path: &Path) -> Result<Connection, OpenError> {
         created.map_err(|error| unavailable(path, &error))?;
     }
     let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(failed)?;
-    migrate::run(&connection, path)?;
+    migrate::run_up_to(&connection, path, version)?;
     Ok(connection)
 }
 

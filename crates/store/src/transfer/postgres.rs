@@ -16,7 +16,7 @@ use super::{Progress, Result, TransferError};
 use crate::postgres::connection::{Connection, Target};
 use crate::postgres::migrate;
 use crate::postgres::statement::{Statement, get, number, sql};
-use crate::sqlite::open_migrated;
+use crate::sqlite::{open_at_version, open_migrated};
 use crate::{Address, OpenError};
 
 /// Triggers fill it from `tasks`.
@@ -32,8 +32,8 @@ struct Table {
 pub(super) fn export(address: &Address, draft: &Path, progress: &dyn Fn(Progress)) -> Result<()> {
     let (target, mut connection) = connect(address)?;
     connection.script(&connection.begin("REPEATABLE READ READ ONLY"))?;
-    check_version(&target, &mut connection, address)?;
-    let mut file = open_migrated(draft)?;
+    // A schema that has not been migrated yet is copied as it is, so that the version before can restore it.
+    let mut file = open_at_version(draft, check_version(&target, &mut connection, address)?)?;
     file.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; DELETE FROM hub")?;
     let file = file.transaction()?;
     let tables = tables(&file, &mut connection)?;
@@ -100,13 +100,13 @@ fn connect(address: &Address) -> Result<(Target, Connection)> {
     Ok(Target::find(address).map_err(|cause| OpenError::Failed { place: address.to_string(), cause })?)
 }
 
-/// A newer schema may have columns that this version would leave out, even one that its hub can use.
-fn check_version(target: &Target, connection: &mut Connection, address: &Address) -> Result<()> {
+/// Returns the version. A newer schema may have columns that this version would leave out, even one that its hub can use.
+fn check_version(target: &Target, connection: &mut Connection, address: &Address) -> Result<u32> {
     let (place, known) = (address.to_string(), migrate::KNOWN);
     match migrate::versions(target, connection)? {
         None => Err(TransferError::NoDatabase(place)),
         Some((found, _)) if found > known => Err(OpenError::TooNew { place, found, known }.into()),
-        Some(_) => Ok(()),
+        Some((found, _)) => Ok(found),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The databases of every released format open whole, and work on.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use errandry_core::agent::TokenHash;
 use errandry_core::task::{State, TaskFilter};
@@ -10,7 +10,8 @@ use errandry_simulation::world::*;
 use errandry_store::Location;
 use serde_json::Value;
 
-fn open(folder: &Path, scratch: &tempfile::TempDir) -> World {
+/// A world whose location has the database as it was stored, which no store has opened yet.
+fn load(folder: &Path, scratch: &tempfile::TempDir) -> World {
     let (mut world, database) = (World::new(), database());
     world.location = fresh_location(database.as_deref(), scratch);
     match (&world.location, database) {
@@ -26,8 +27,22 @@ fn open(folder: &Path, scratch: &tempfile::TempDir) -> World {
         }
     }
     world.jump(3.0);
-    world.restart();
     world
+}
+
+fn folders() -> Vec<PathBuf> {
+    let folders: Vec<_> = fs::read_dir(FORMATS).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!folders.is_empty());
+    folders
+}
+
+fn assert_whole(world: &World, folder: &Path) {
+    let read = records(world);
+    for line in fs::read_to_string(folder.join("records.jsonl")).unwrap().lines() {
+        let (key, old): (String, Value) = serde_json::from_str(line).unwrap();
+        let new = read.get(&key).unwrap_or(&Value::Null);
+        assert!(has_all_of(new, &old), "in {}, {key} was\n{old}\nand is now\n{new}", folder.display());
+    }
 }
 
 /// A later version may add fields.
@@ -44,18 +59,34 @@ fn has_all_of(new: &Value, old: &Value) -> bool {
 }
 
 #[test]
-fn every_stored_format_opens_whole_and_its_open_tasks_can_be_finished() {
-    let folders: Vec<_> = fs::read_dir(FORMATS).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert!(!folders.is_empty());
-    for folder in folders {
+fn database_that_is_not_migrated_yet_is_backed_up_in_its_own_format() {
+    for folder in folders() {
         let scratch = tempfile::tempdir().unwrap();
-        let world = open(&folder, &scratch);
-        let read = records(&world);
-        for line in fs::read_to_string(folder.join("records.jsonl")).unwrap().lines() {
-            let (key, old): (String, Value) = serde_json::from_str(line).unwrap();
-            let new = read.get(&key).unwrap_or(&Value::Null);
-            assert!(has_all_of(new, &old), "in {}, {key} was\n{old}\nand is now\n{new}", folder.display());
-        }
+        let mut world = load(&folder, &scratch);
+        let file = world.backup();
+        let backup = rusqlite::Connection::open(&file).unwrap();
+        let version: u32 = backup.query_row("PRAGMA user_version", [], |row| row.get(0)).unwrap();
+        assert!(folder.ends_with(version.to_string()), "{} was backed up in format {version}", folder.display());
+
+        let tasks = |world: &World| {
+            let all = world.read(|snapshot| Ok(snapshot.find_tasks(&TaskFilter::default(), 1000)?)).unwrap();
+            all.into_iter().map(|task| (task.id, task.state)).collect::<Vec<_>>()
+        };
+        world.restart();
+        let stored = tasks(&world);
+        world.restore(&file, database().as_deref());
+        assert!(!stored.is_empty());
+        assert_eq!(tasks(&world), stored);
+    }
+}
+
+#[test]
+fn every_stored_format_opens_whole_and_its_open_tasks_can_be_finished() {
+    for folder in folders() {
+        let scratch = tempfile::tempdir().unwrap();
+        let mut world = load(&folder, &scratch);
+        world.restart();
+        assert_whole(&world, &folder);
         assert!(world.read(|snapshot| Ok(snapshot.token(&TokenHash::of("secret"))?)).unwrap().is_some());
         assert_eq!(world.revocations("beta").len(), 1);
         assert!(world.lease("alpha", of_path("src/a.rs")).is_err());
