@@ -51,14 +51,20 @@ async fn hub_runs_on_a_newer_schema_until_that_no_longer_supports_it() {
 }
 
 #[tokio::test]
-async fn running_hub_that_a_migration_leaves_behind_stops_writing_and_says_why() {
+async fn running_hub_that_a_migration_leaves_behind_neither_writes_nor_reads_and_says_why() {
     let database = Database::new();
     let [hub] = database.hubs().await;
+    hub.agent("kept", &[]).await;
+    let task = format!("/v1/tasks/{}", hub.submit("kept", "question").await);
+    hub.http().get(&task).await.ok();
     database.sql("UPDATE schema_version SET version = version + 1, oldest_supported = version + 1");
 
     let agents = database.sql("SELECT count(*) FROM agents");
     hub.http().put("/v1/agents/late", "{}").await.refused(503, "unavailable");
     assert_eq!(database.sql("SELECT count(*) FROM agents"), agents);
+    for path in [&*task, &format!("{task}?wait=1"), "/v1/tasks", "/v1/agents", "/v1/events"] {
+        hub.http().get(path).await.refused(503, "unavailable");
+    }
     let health = hub.http().get("/health").await;
     assert_eq!(health.status, 503);
     assert_contains(&health.text, "too new");

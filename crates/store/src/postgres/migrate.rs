@@ -40,6 +40,14 @@ pub(crate) fn run(target: &Target, connection: &mut Connection) -> Result<(), Op
     if oldest > KNOWN { Err(OpenError::TooNew { place, found: oldest, known: KNOWN }) } else { Ok(()) }
 }
 
+/// Stops a running hub that a migration has left behind.
+pub(super) fn check_supported(oldest: u32) -> StoreResult<()> {
+    match oldest > KNOWN {
+        true => Err(StoreError::Unavailable("the database is now too new for this hub: upgrade errandry".into())),
+        false => Ok(()),
+    }
+}
+
 /// The schema's version and the oldest that may use it, or `None` if no hub has made it.
 pub(crate) fn versions(target: &Target, connection: &mut Connection) -> StoreResult<Option<(u32, u32)>> {
     // The catalogue is read as a table, since a cached lookup could predate the lock.

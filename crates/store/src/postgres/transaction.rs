@@ -13,7 +13,7 @@ use tokio_postgres::Row;
 use super::connection::Connection;
 use super::headroom::Headroom;
 use super::statement::{Statement, number, sql};
-use super::{events, tasks};
+use super::{events, migrate, tasks};
 
 pub(super) struct Transaction<'a> {
     connection: &'a mut Connection,
@@ -160,6 +160,16 @@ impl<'a> Transaction<'a> {
     }
 
     fn send(&mut self, commit: bool) -> StoreResult<Vec<Vec<Row>>> {
-        self.connection.exchange(self.opening.take().as_deref(), &std::mem::take(&mut self.unsent.statements), commit)
+        let (opening, mut statements) = (self.opening.take(), std::mem::take(&mut self.unsent.statements));
+        // A hub that is left behind would show records without their new fields. A command finds that out with the time.
+        let checks_version = opening.is_some() && !self.locks;
+        if checks_version {
+            statements.push(sql!("SELECT oldest_supported::bigint FROM schema_version"));
+        }
+        let mut rows = self.connection.exchange(opening.as_deref(), &statements, commit)?;
+        if checks_version {
+            rows.pop().iter().flatten().try_for_each(|row| migrate::check_supported(number(row, 0)?))?;
+        }
+        Ok(rows)
     }
 }

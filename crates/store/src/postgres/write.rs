@@ -84,10 +84,8 @@ pub(super) fn read_clock(shared: &Shared, tx: &mut Transaction<'_>) -> StoreResu
 pub(super) fn clock(shared: &Shared, rows: &[Row]) -> StoreResult<(Clock, Now)> {
     let row = rows.first().ok_or_else(|| StoreError::Broken("a row that must be there is not".into()))?;
     let clock = Clock(Now { wall: Time(get(row, 0)?), served: Served(get(row, 1)?) });
-    let (wall, oldest) = (Time(get(row, 2)?), number::<u32>(row, 3)?);
-    if oldest > migrate::KNOWN {
-        return Err(StoreError::Unavailable("the database is now too new for this hub: upgrade errandry".into()));
-    }
+    let wall = Time(get(row, 2)?);
+    migrate::check_supported(number(row, 3)?)?;
     shared.skew.store((wall - system_time()).0, Ordering::Relaxed);
     Ok((clock, clock.advanced(shared.options.wall.as_ref().map_or(wall, |given| given())).0))
 }
