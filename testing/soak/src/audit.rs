@@ -8,7 +8,7 @@ use errandry_client::api::{Event, EventQuery, LogQuery, Task, TaskQuery, TaskSta
 use serde_json::Value;
 
 use crate::history::{Answer, ask_within, digest};
-use crate::site::RELAY;
+use crate::site::{RELAY, WORKER};
 use crate::worker::log_lines;
 
 const PAGE: u32 = 1000;
@@ -67,7 +67,7 @@ pub async fn read(operator: &Client) -> Result<Audit> {
         let page = operator.tasks(&query).await?;
         for task in page.items {
             let record = record(&task).with_context(|| format!("nobody asked for task {}", task.id))?;
-            audit.tasks.push(Record { written: written(operator, &task.id, &record).await?, ..record });
+            audit.tasks.push(Record { written: written(operator, &task, &record).await?, ..record });
             if let Some(name) = schedule_of(&task) {
                 let firing = started(name, &task);
                 audit.firings.push(firing.with_context(|| format!("task {} has the key {:?}", task.id, task.key))?);
@@ -129,13 +129,13 @@ fn record(task: &Task) -> Option<Record> {
     })
 }
 
-async fn written(operator: &Client, id: &str, task: &Record) -> Result<Option<String>> {
-    // The agent on the broker knows no attempt, and keeps no log.
-    let is_workers = task.answer.is_some_and(|answer| answer.attempt > 0) && !task.is_second_hand;
-    if !is_workers || log_lines(task.ask).is_empty() {
+async fn written(operator: &Client, task: &Task, record: &Record) -> Result<Option<String>> {
+    // The other agents keep no log.
+    let is_workers = task.agent.as_deref() == Some(WORKER) && record.answer.is_some() && !record.is_second_hand;
+    if !is_workers || log_lines(record.ask).is_empty() {
         return Ok(None);
     }
-    let entries = operator.log(id, &LogQuery::default()).await?.items;
+    let entries = operator.log(&task.id, &LogQuery::default()).await?.items;
     Ok(Some(entries.into_iter().filter(|entry| entry.attempt == task.attempt).map(|entry| entry.text).collect()))
 }
 
