@@ -7,7 +7,9 @@
 //! - [`KeyTx::keys`] locks the entries that it finds. If two commands add one entry, that is a conflict.
 //! - [`LeaseTx::lock_leases`] locks subjects, and [`LeaseTx::lease`] and [`LeaseTx::keyed_lease`] lock what they return.
 //!   Two messages or leases with one key are a conflict.
-//! - [`ScheduleTx::lock_schedule`] locks a schedule, present or not.
+//! - [`ScheduleTx::lock_schedule`] locks a schedule, present or not. A run's task is locked before its schedule.
+//! - A command that would take locks against these orders uses [`TaskTx::try_lock_tasks`], since PostgreSQL needs a second to
+//!   notice a deadlock, and all who need those locks wait meanwhile.
 //! - A store that meets a deadlock or a conflict undoes the command and runs it again.
 //! - A write returns nothing, so a store may buffer it, as long as later reads in the same command see it.
 

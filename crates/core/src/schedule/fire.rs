@@ -87,8 +87,10 @@ pub(crate) fn run_ended(step: &mut Step<'_>, task: &Task) -> Result<()> {
 impl Schedule {
     /// The task is looked at, since a repair may have ended it without a word to the schedule.
     fn unfinished(&self, step: &mut Step<'_>) -> Result<Option<TaskId>> {
-        let running = self.running.map(|id| step.tx.task(id)).transpose()?.flatten();
-        Ok(running.filter(|task| !task.state.is_final()).map(|task| task.id))
+        let Some(id) = self.running else { return Ok(None) };
+        // A command that is ending the run has it, and waits for the schedule. So the run ends after this command.
+        let is_locked = !step.tx.try_lock_tasks(&[id])?;
+        Ok((is_locked || step.tx.task(id)?.is_some_and(|task| !task.state.is_final())).then_some(id))
     }
 
     fn start(&mut self, step: &mut Step<'_>, planned_at: Time, key: &str) -> Result<(Task, bool)> {

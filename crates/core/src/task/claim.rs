@@ -88,20 +88,24 @@ pub fn take_within(
     {
         let mut task = load(step.tx, id)?;
         let needed = bytes + task.bytes() + task.part_bytes();
+        // A claim has a task, and not its root or its payers. Whoever has those may be waiting for the task, or for this agent's lock.
+        let may_end = |step: &mut Step<'_>, task: &Task| step.tx.try_lock_tasks(&[task.root()]);
         if task.is_overdue(step.now.wall) {
-            expire::settle(step, task)?;
+            if may_end(step, &task)? { expire::settle(step, task)? } else { queues.give_way(index) }
         } else if let Some(until) = agent.over_budget_until(step.now.wall, task.needs_run()) {
             held_until = Some(until);
             queues.close(index);
         } else if !task.payers.is_empty() && !step.tx.try_lock_tasks(&task.payers)? {
-            // Whoever has them may be waiting for this agent's lock.
-            queues.contended = true;
-            queues.close(index);
+            queues.give_way(index);
         } else if task.is_ready()
             && let Some(error) = task.shortage(step, task.needs_run())?
         {
-            end(step, task, Outcome::Failed(error))?;
-            queues.pass_over(step, index)?;
+            if may_end(step, &task)? {
+                end(step, task, Outcome::Failed(error))?;
+                queues.pass_over(step, index)?;
+            } else {
+                queues.give_way(index);
+            }
         } else if !has_room(needed) {
             queues.put_back((id, index));
             needs_bytes = tasks.is_empty().then_some(needed);

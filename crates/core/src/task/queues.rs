@@ -95,6 +95,12 @@ impl Queues {
         self.closed.push(self.open[index].route.clone());
     }
 
+    /// Closes a queue whose first task needs a lock that another command has, so that the claim looks again soon.
+    pub fn give_way(&mut self, index: usize) {
+        self.contended = true;
+        self.close(index);
+    }
+
     /// Finds more of a queue's tasks, if all that were in sight have left it.
     pub fn look_further(&mut self, step: &mut Step<'_>, index: usize) -> Result<()> {
         if self.heads[index].0.is_empty() && self.heads[index].1 {

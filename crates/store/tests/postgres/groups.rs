@@ -9,7 +9,7 @@ use errandry_simulation::world::*;
 use errandry_store::{Options, Store};
 use futures_util::future::join_all;
 
-use crate::database;
+use crate::{connect, database};
 
 async fn submit(store: &Store, key: u32) -> (TaskId, bool) {
     let submission = Submission { key: Some(key.to_string()), ..plain(to("alpha")) };
@@ -17,14 +17,6 @@ async fn submit(store: &Store, key: u32) -> (TaskId, bool) {
     let rule = move |step: &mut Step<'_>| task::submit(step, &caller("asker"), &submission);
     let (task, replayed) = store.submit_for(&name("asker"), foreseen, rule).await.unwrap();
     (task.id, replayed)
-}
-
-async fn connect(world: &World) -> tokio_postgres::Client {
-    let (client, connection) = tokio_postgres::connect(&database(), tokio_postgres::NoTls).await.unwrap();
-    tokio::spawn(connection);
-    let schema = world.location.to_string().rsplit_once('=').unwrap().1.to_owned();
-    client.batch_execute(&format!("SET search_path = \"{schema}\"")).await.unwrap();
-    client
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 mod full;
 mod groups;
+mod lock_order;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -20,6 +21,14 @@ use crate::full::full_world;
 
 fn database() -> String {
     errandry_simulation::world::database().expect("this needs PostgreSQL: run `cargo xtask services`")
+}
+
+async fn connect(world: &World) -> tokio_postgres::Client {
+    let (client, connection) = tokio_postgres::connect(&database(), tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(connection);
+    let schema = world.location.to_string().rsplit_once('=').unwrap().1.to_owned();
+    client.batch_execute(&format!("SET search_path = \"{schema}\"")).await.unwrap();
+    client
 }
 
 #[test]
