@@ -10,12 +10,19 @@ use errandry_simulation::world::*;
 use errandry_store::Location;
 use serde_json::Value;
 
-/// A world whose location has the database as it was stored, which no store has opened yet.
-fn load(folder: &Path, scratch: &tempfile::TempDir) -> World {
+/// The file in format 1 was stored with its contents in place of their digest, which a backup takes for damage.
+const TRUE_DIGEST: &str = r"UPDATE files SET record =
+    replace(record, '\u0000 contents', '0aeb988e606d853b08fb9bbb22da01bbe7578e506e4273126e8f41e8a625fc1a')";
+
+/// A world whose location has the stored database after the statement `change`. No store has opened that yet.
+fn load(folder: &Path, scratch: &tempfile::TempDir, change: &str) -> World {
     let (mut world, database) = (World::new(), database());
     world.location = fresh_location(database.as_deref(), scratch);
     match (&world.location, database) {
-        (Location::Sqlite(file), _) => drop(fs::copy(folder.join("sqlite.db"), file).unwrap()),
+        (Location::Sqlite(file), _) => {
+            fs::copy(folder.join("sqlite.db"), file).unwrap();
+            rusqlite::Connection::open(file).unwrap().execute_batch(change).unwrap();
+        }
         (location, url) => {
             let schema = location.to_string().rsplit_once('=').unwrap().1.to_owned();
             let statements = fs::read_to_string(folder.join("postgres.sql")).unwrap().replace(SCHEMA, &schema);
@@ -23,6 +30,7 @@ fn load(folder: &Path, scratch: &tempfile::TempDir) -> World {
                 let (client, connection) = tokio_postgres::connect(&url.unwrap(), tokio_postgres::NoTls).await.unwrap();
                 tokio::spawn(connection);
                 client.batch_execute(&statements).await.unwrap();
+                client.batch_execute(&format!("SET search_path = \"{schema}\"; {change}")).await.unwrap();
             });
         }
     }
@@ -62,7 +70,7 @@ fn has_all_of(new: &Value, old: &Value) -> bool {
 fn database_that_is_not_migrated_yet_is_backed_up_in_its_own_format() {
     for folder in folders() {
         let scratch = tempfile::tempdir().unwrap();
-        let mut world = load(&folder, &scratch);
+        let mut world = load(&folder, &scratch, TRUE_DIGEST);
         let file = world.backup();
         let backup = rusqlite::Connection::open(&file).unwrap();
         let version: u32 = backup.query_row("PRAGMA user_version", [], |row| row.get(0)).unwrap();
@@ -84,7 +92,7 @@ fn database_that_is_not_migrated_yet_is_backed_up_in_its_own_format() {
 fn every_stored_format_opens_whole_and_its_open_tasks_can_be_finished() {
     for folder in folders() {
         let scratch = tempfile::tempdir().unwrap();
-        let mut world = load(&folder, &scratch);
+        let mut world = load(&folder, &scratch, "");
         world.restart();
         assert_whole(&world, &folder);
         assert!(world.read(|snapshot| Ok(snapshot.token(&TokenHash::of("secret"))?)).unwrap().is_some());
