@@ -6,19 +6,16 @@ from collections.abc import Callable, Iterator
 
 import pytest
 from harness import BINARY, PATIENCE_SECONDS, Hub
-from playwright.sync_api import Browser, BrowserContext, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Page, Playwright, expect, sync_playwright
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 4)
 
 
 @pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
+def driver() -> Iterator[Playwright]:
     """It keeps an event loop running on this thread, so it must be gone before a test of another suite starts one."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "these tests need `chromium` on the PATH"
-    only_this_machine = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[only_this_machine, "--no-proxy-server"])
+        yield playwright
 
 
 @pytest.fixture
@@ -30,14 +27,27 @@ def errors() -> Iterator[list[str]]:
 
 
 @pytest.fixture
-def sign_in(browser: Browser, hub: Hub, errors: list[str]) -> Iterator[Callable[..., Page]]:
-    """Opens the link that `errandry open` prints with the given flags, in a browser of its own."""
-    contexts: list[BrowserContext] = []
+def browser(driver: Playwright, hub: Hub, errors: list[str]) -> Iterator[Browser]:
+    """One for each test, which closes before the hub stops and before the errors are counted.
+
+    Never close a context or a tab by itself. Chromium forgets to close a tab that arrives at a new page at that
+    moment, and Playwright then waits with no limit. A whole browser is killed if it does not close.
+    """
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert chromium, "these tests need `chromium` on the PATH"
+    only_this_machine = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+    with driver.chromium.launch(executable_path=chromium, args=[only_this_machine, "--no-proxy-server"]) as launched:
+        yield launched
+
+
+@pytest.fixture
+def sign_in(browser: Browser, hub: Hub, errors: list[str]) -> Callable[..., Page]:
+    """Opens the link that `errandry open` prints with the given flags, in a profile of its own."""
 
     def open_console(*flags: str, url: str = hub.url, **settings: object) -> Page:
-        contexts.append(browser.new_context(base_url=f"{url}/console/", **settings))
-        contexts[-1].set_default_timeout(PATIENCE_SECONDS * 1000 / 4)
-        page = contexts[-1].new_page()
+        context = browser.new_context(base_url=f"{url}/console/", **settings)
+        context.set_default_timeout(PATIENCE_SECONDS * 1000 / 4)
+        page = context.new_page()
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.goto(url + json.loads(hub.run([BINARY, "open", "--json", *flags]))["path"])
@@ -45,9 +55,7 @@ def sign_in(browser: Browser, hub: Hub, errors: list[str]) -> Iterator[Callable[
         expect(page.get_by_role("button", name="Sign out")).to_be_visible()
         return page
 
-    yield open_console
-    for context in contexts:
-        context.close()
+    return open_console
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from harness import BINARY
+from harness import BINARY, until
 from playwright.sync_api import expect
 from stage import PNG, Actor, submit
 
@@ -14,14 +14,13 @@ def test_open_signs_in_through_a_file_and_its_link_works_once(hub, browser):
     recorder.chmod(0o700)
     link = hub.run(["env", f"BROWSER={recorder}", f"HOME={hub.home}", BINARY, "open"]).strip()
     [page_file] = hub.home.glob("errandry-sign-in-*.html")
-    with browser.new_context() as first, browser.new_context() as second:
-        page = first.new_page()
-        page.goto(page_file.as_uri(), wait_until="commit")
-        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-        assert page.url == f"{hub.url}/console/"
-        late = second.new_page()
-        late.goto(link)
-        expect(late.locator("main")).to_contain_text("This link has been used")
+    page = browser.new_context().new_page()
+    page.goto(page_file.as_uri(), wait_until="commit")
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+    assert page.url == f"{hub.url}/console/"
+    late = browser.new_context().new_page()
+    late.goto(link)
+    expect(late.locator("main")).to_contain_text("This link has been used")
 
 
 def test_a_reload_keeps_its_place_and_signing_out_empties_every_tab(hub, page, errors):
@@ -30,7 +29,8 @@ def test_a_reload_keeps_its_place_and_signing_out_empties_every_tab(hub, page, e
     page.set_viewport_size({"width": 800, "height": 300})
     page.goto(f"tasks/{task['id']}")
     expect(page.locator("main")).to_contain_text("Line 199")
-    page.evaluate("new Promise((done) => (addEventListener('scrollend', done), scrollTo(0, 150)))")
+    page.evaluate("scrollTo(0, 150)")
+    until(lambda: page.evaluate("history.state?.top") == 150)
     page.reload()
     expect(page.locator("main")).to_contain_text("Line 199")
     assert page.evaluate("scrollY") == 150
