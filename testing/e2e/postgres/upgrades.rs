@@ -58,6 +58,8 @@ async fn running_hub_that_a_migration_leaves_behind_neither_writes_nor_reads_and
     let task = format!("/v1/tasks/{}", hub.submit("kept", "question").await);
     hub.http().get(&task).await.ok();
     database.sql("UPDATE schema_version SET version = version + 1, oldest_supported = version + 1");
+    // A newer hub's event, which only such a hub may number.
+    database.sql("INSERT INTO new_events (created_at, type, data) VALUES (0, 'newer', '{}')");
 
     let agents = database.sql("SELECT count(*) FROM agents");
     hub.http().put("/v1/agents/late", "{}").await.refused(503, "unavailable");
@@ -65,6 +67,7 @@ async fn running_hub_that_a_migration_leaves_behind_neither_writes_nor_reads_and
     for path in [&*task, &format!("{task}?wait=1"), "/v1/tasks", "/v1/agents", "/v1/events"] {
         hub.http().get(path).await.refused(503, "unavailable");
     }
+    assert_eq!(database.sql("SELECT count(*) FROM new_events WHERE type = 'newer'").trim(), "1");
     let health = hub.http().get("/health").await;
     assert_eq!(health.status, 503);
     assert_contains(&health.text, "too new");

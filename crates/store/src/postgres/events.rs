@@ -5,6 +5,7 @@ use errandry_core::tx::{EventQueries, EventTx};
 use errandry_core::{Name, StoreResult, TaskId, Time};
 use tokio_postgres::Row;
 
+use super::migrate;
 use super::statement::{self, get, json, name, sql, uuid};
 use super::transaction::{Transaction, Unsent};
 use crate::dialects::lower;
@@ -12,15 +13,18 @@ use crate::dialects::lower;
 const SELECT: &str = "SELECT position, created_at, type, task, root, agent, sender, key, data FROM events WHERE true";
 
 /// Under the lock, the last numbering has committed before this one begins. So a reader that sees a position has
-/// been able to see all those before it.
+/// been able to see all those before it. A hub that a migration has left behind moves nothing, as it would drop new columns.
 pub(super) fn number(tx: &mut Transaction<'_>) -> StoreResult<()> {
     tx.lock("log");
     tx.write(sql!(
-        "WITH moved AS (DELETE FROM new_events WHERE serial > 0 RETURNING *)
+        "WITH moved AS (
+             DELETE FROM new_events WHERE serial > 0 AND (SELECT oldest_supported::bigint FROM schema_version) <= $1 RETURNING *
+         )
          INSERT INTO events (position, created_at, type, task, root, agent, sender, key, data)
          SELECT (SELECT greatest(events_removed, (SELECT max(position) FROM events)) FROM hub) + row_number() OVER (ORDER BY serial),
                 created_at, type, task, root, agent, sender, key, data
-         FROM moved"
+         FROM moved",
+        i64::from(migrate::KNOWN),
     ))
 }
 
