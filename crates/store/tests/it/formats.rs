@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use errandry_core::agent::TokenHash;
-use errandry_core::task::{State, TaskFilter};
+use errandry_core::task::{State, Task, TaskFilter};
 use errandry_simulation::records::{FORMATS, SCHEMA, records};
 use errandry_simulation::world::*;
 use errandry_store::Location;
@@ -44,6 +44,10 @@ fn folders() -> Vec<PathBuf> {
     folders
 }
 
+fn tasks(world: &World) -> Vec<Task> {
+    world.read(|snapshot| Ok(snapshot.find_tasks(&TaskFilter::default(), 1000)?)).unwrap()
+}
+
 fn assert_whole(world: &World, folder: &Path) {
     let read = records(world);
     for line in fs::read_to_string(folder.join("records.jsonl")).unwrap().lines() {
@@ -76,15 +80,12 @@ fn database_that_is_not_migrated_yet_is_backed_up_in_its_own_format() {
         let version: u32 = backup.query_row("PRAGMA user_version", [], |row| row.get(0)).unwrap();
         assert!(folder.ends_with(version.to_string()), "{} was backed up in format {version}", folder.display());
 
-        let tasks = |world: &World| {
-            let all = world.read(|snapshot| Ok(snapshot.find_tasks(&TaskFilter::default(), 1000)?)).unwrap();
-            all.into_iter().map(|task| (task.id, task.state)).collect::<Vec<_>>()
-        };
+        let states = |world: &World| tasks(world).into_iter().map(|task| (task.id, task.state)).collect::<Vec<_>>();
         world.restart();
-        let stored = tasks(&world);
+        let stored = states(&world);
         world.restore(&file, database().as_deref());
         assert!(!stored.is_empty());
-        assert_eq!(tasks(&world), stored);
+        assert_eq!(states(&world), stored);
     }
 }
 
@@ -100,10 +101,7 @@ fn every_stored_format_opens_whole_and_its_open_tasks_can_be_finished() {
         assert!(world.lease("alpha", of_path("src/a.rs")).is_err());
 
         world.jump(100.0);
-        let open_tasks = || {
-            let all = world.read(|snapshot| Ok(snapshot.find_tasks(&TaskFilter::default(), 1000)?)).unwrap();
-            all.into_iter().filter(|task| !task.state.is_final()).collect::<Vec<_>>()
-        };
+        let open_tasks = || tasks(&world).into_iter().filter(|task| !task.state.is_final()).collect::<Vec<_>>();
         for _ in 0..5 {
             world.run_timers();
             for task in open_tasks() {

@@ -38,3 +38,18 @@ fn a_claim_does_not_wait_for_the_root_of_a_task_that_is_overdue() {
     assert_eq!(world.claim("alpha", 9), []);
     assert!(world.task(root).state.is_final());
 }
+
+#[test]
+fn a_claim_does_not_wait_for_the_root_of_a_task_whose_budget_is_spent() {
+    let world = World::on(Some(&database()), Policy::default(), 1);
+    let root = world.submit(to("beta"));
+    world.claim("beta", 1);
+    let (payer, _) = world.try_submit("beta", child(root, 1, Request { budget: runs(2), ..to("asker") })).unwrap();
+    world.claim("asker", 1);
+    let [paid, unpaid] = [(); 2].map(|()| world.try_submit("asker", child(payer.id, 1, to("alpha"))).unwrap().0);
+    assert_eq!(world.claim("alpha", 1), [paid.id]);
+    while_locked(&world, root, || assert_eq!(world.claim("alpha", 9), []));
+    assert_eq!(world.fate(unpaid.id), "queued");
+    assert_eq!(world.claim("alpha", 9), []);
+    assert_eq!(world.fate(unpaid.id), "failed budget_exceeded");
+}

@@ -94,6 +94,16 @@ async fn a_repeated_message_makes_no_second_task_and_answers_no_second_question(
 }
 
 #[tokio::test]
+async fn messages_whose_ids_begin_alike_or_differ_only_in_marks_are_different_messages() {
+    let (scene, start) = (Scene::new().await, "x".repeat(40));
+    let ids = [&*format!("{start}1"), &format!("{start}2"), "a-b", "a_b", "ab", "AB", "é", "è"];
+    for id in ids.iter().chain(&ids) {
+        scene.start(with(message("plan"), "messageId", *id)).await;
+    }
+    assert_eq!(scene.hub.tasks().await.len(), ids.len());
+}
+
+#[tokio::test]
 async fn a_message_that_only_has_an_earlier_ones_id_is_a_new_message() {
     let (scene, first) = (Scene::new().await, message("plan"));
     let id = scene.start(first.clone()).await;
