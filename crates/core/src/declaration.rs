@@ -82,14 +82,17 @@ pub fn apply(step: &mut Step<'_>, file: &Declaration, at: &mut dyn FnMut(Entry))
     declared.retired_agents = retire_agents(step, file)?;
     for (index, (name, update)) in file.schedules.iter().enumerate() {
         at(Entry::Schedule(index));
-        // It refuses before it writes.
-        match update.as_ref().map(|update| schedule::put(step, &operator, name, update)).transpose() {
-            Err(Error::Refused(refusal))
-                if file.awaits_agents && matches!(refusal.code, Code::UnknownAgent | Code::UnknownTool) =>
-            {
-                declared.waiting_schedules.push((index, refusal));
+        if let Some(update) = update {
+            // It refuses before it writes.
+            match schedule::put(step, &operator, name, update) {
+                Err(Error::Refused(refusal))
+                    if file.awaits_agents && matches!(refusal.code, Code::UnknownAgent | Code::UnknownTool) =>
+                {
+                    schedule::retire_if_outdated(step, name, update)?;
+                    declared.waiting_schedules.push((index, refusal));
+                }
+                put => drop(put?),
             }
-            put => drop(put?),
         }
         schedule::adopt(step, name, file.source)?;
     }

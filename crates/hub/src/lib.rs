@@ -43,6 +43,7 @@ pub use owner::Requests;
 pub use parse::{DecodeBounded, body_too_large, check_plan, check_values, count_values, read_body, wait};
 pub use remotes::within_limits;
 pub use session::{Changes, Feed, Happening, Session, Summary, SummaryQuery, TaskIndexEntry, TaskStream, Tree};
+use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 
 use crate::observe::Observer;
@@ -67,6 +68,8 @@ pub struct Settings {
     pub long_requests: u64,
     /// The hosts to which push notifications may go.
     pub push_hosts: Vec<String>,
+    /// Whether a settings file is to be declared. No schedule fires before that.
+    pub awaits_declaration: bool,
 }
 
 impl Default for Settings {
@@ -79,6 +82,7 @@ impl Default for Settings {
             bytes_in_flight: 384 << 20,
             long_requests: u32::MAX.into(),
             push_hosts: Vec::new(),
+            awaits_declaration: false,
         }
     }
 }
@@ -125,7 +129,7 @@ struct Shared {
     /// Weak, since the broker holds the hub.
     broker: OnceLock<Weak<dyn bridge::Broker>>,
     owner: owner::Owner,
-    settings_file: OnceLock<FileInUse>,
+    settings_file: SetOnce<FileInUse>,
     /// Whether it has somewhere to send notifications.
     can_notify: AtomicBool,
 }
@@ -168,7 +172,7 @@ impl Hub {
             budget: budget::Budget::new(settings.bytes_in_flight, settings.long_requests),
             broker: OnceLock::new(),
             owner: Default::default(),
-            settings_file: OnceLock::new(),
+            settings_file: SetOnce::new(),
             can_notify: false.into(),
             store,
             settings,

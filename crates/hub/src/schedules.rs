@@ -14,6 +14,7 @@ const AT_ONCE: usize = 8;
 const AFTER_FAILURE: Span = Span::seconds(1);
 
 pub(crate) async fn keep(shared: Arc<Shared>) {
+    shared.declared().await;
     let alarm = &shared.wakers.schedules;
     loop {
         let next = fire_due(&shared).await.unwrap_or_else(|error| {

@@ -195,6 +195,7 @@ impl Config {
             bytes_in_flight: limits.bytes_in_flight.unwrap_or(bytes_in_flight),
             long_requests,
             push_hosts: self.push.allowed_hosts.clone(),
+            awaits_declaration: false,
         }
     }
 

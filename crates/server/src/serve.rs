@@ -23,7 +23,7 @@ use crate::{
     Checkup, Options, Recipient, ServeError, TokenCommands, accounting, config, connections, outbox, remotes, tls,
 };
 
-/// A hub that answers requests. Its owner announces it, waits until it is dismissed, and closes it.
+/// A hub that answers requests. Its owner declares the settings file if there is one, announces it, waits until it is dismissed, and closes it.
 pub struct Server {
     hub: Hub,
     url: String,
@@ -52,7 +52,8 @@ impl Server {
 
             let _lock = lock(&data, &plan.database).await?;
             let (listener, address) = connections::listen(plan.front.address)?;
-            let settings = Settings { long_requests: connections::long_requests(), ..plan.settings.clone() };
+            let (long_requests, awaits_declaration) = (connections::long_requests(), options.config.is_some());
+            let settings = Settings { long_requests, awaits_declaration, ..plan.settings.clone() };
             let hub = Hub::open(&plan.database, settings).await?;
             if data.address().exists() {
                 alert_if_new(&hub, &plan.database).await;
@@ -82,10 +83,12 @@ impl Server {
             let calling =
                 call_out(hub.clone(), options.token_commands.clone(), Arc::clone(&notifier), bridging.is_some());
             tokio::spawn(stopping.clone().run_until_cancelled_owned(calling));
-            let bridging = bridging.map(tokio::spawn);
-            let served = Some(hub.clone());
+            let served = hub.clone();
             let running = tokio::spawn(async move {
-                tokio::join!(connections::accept(listener, tls, router, served, &stopping), supervising);
+                // Until then, work could go to an agent that has left the file, or pass a limit that the file has lowered.
+                stopping.run_until_cancelled(served.declared()).await;
+                let bridging = bridging.map(tokio::spawn);
+                tokio::join!(connections::accept(listener, tls, router, Some(served), &stopping), supervising);
                 if let Some(bridging) = bridging {
                     let _ = bridging.await;
                 }

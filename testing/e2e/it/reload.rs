@@ -1,6 +1,6 @@
 //! The settings file decides: a reload applies it in place, and what leaves it is retired.
 
-use errandry_client::api::TaskState;
+use errandry_client::api::{TaskState, Timestamp};
 use errandry_harness::mock::{Mock, reply};
 use errandry_harness::{Hub, Signal, assert_contains, is_alive, until};
 use serde_json::json;
@@ -206,4 +206,52 @@ async fn logs_show_what_a_process_prints_and_its_restarts_without_its_secrets() 
     hub.kill().await;
     hub.restart().await;
     assert_contains(&hub.run("logs --agent own").await.ok(), "ended (exit status: 3)");
+}
+
+#[tokio::test]
+async fn a_start_applies_the_file_before_a_schedule_fires_or_a_remote_is_called() {
+    let remote = Mock::runtime(async |_| reply(200, json!({"result": "done"}))).await;
+    let schedule = |name: &str, input: &str, more: &str| {
+        format!("[schedules.{name}]\nevery = '0.2s'\ntask = {{to = 'echo', input = '{input}'}}\n{more}\n")
+    };
+    let agent = "[agents.echo]\ncommand = 'cat'\n";
+    let leaving = format!("[agents.leaves]\ninvocations = '{}'\n", remote.url) + &schedule("gone", "old", "");
+    let file = agent.to_owned() + &leaving + &schedule("paused", "old", "") + &schedule("changed", "old", "");
+    let mut hub = Hub::prepare().config(&file).launch().await;
+    let names = ["gone", "paused", "changed"];
+    // No run is left unfinished, to hide the next as an overlap.
+    for name in names {
+        hub.run(&format!("schedule pause {name}")).await.ok();
+    }
+    hub.run("task cancel --all").await.ok();
+    for name in names {
+        hub.http().put(&format!("/v1/schedules/{name}"), json!({"paused": false})).await.ok();
+    }
+    hub.kill().await;
+    let (killed_at, calls) = (Timestamp::now(), remote.calls().len());
+
+    hub.write(
+        "config.toml",
+        agent.to_owned() + &schedule("paused", "old", "paused = true") + &schedule("changed", "new", ""),
+    );
+    until("they are overdue", async || Timestamp::now().duration_since(killed_at).as_millis() > 200).await;
+    hub.restart().await;
+    until("the new one has run", async || hub.tasks().await.iter().any(|task| task.output == "new".into())).await;
+    let since: Vec<_> = hub.tasks().await.into_iter().filter(|task| task.created_at > killed_at).collect();
+    assert!(since.iter().all(|task| task.input == "new".into()), "{since:#?}");
+    assert_eq!(remote.calls().len(), calls);
+}
+
+#[tokio::test]
+async fn a_schedule_that_waits_for_its_new_agent_does_not_run_as_it_was() {
+    let file = |to: &str| {
+        let process = "[agents.slow]\nprocess = ['sleep', '60']\n[agents.echo]\ncommand = 'cat'";
+        format!("{process}\n[schedules.s]\nevery = '1h'\ntask = {{{to}}}")
+    };
+    let hub = Hub::prepare().config(&file("to = 'echo'")).launch().await;
+    assert_contains(&reload(&hub, &file("can = ['later']")).await, "The schedule s waits");
+    let is_planned = async || hub.http().get("/v1/schedules/s").await.ok()["next_at"].is_string();
+    assert!(!is_planned().await);
+    hub.agent("late", &["later"]).await;
+    until("the schedule is set", is_planned).await;
 }

@@ -109,6 +109,15 @@ pub(crate) fn retire(step: &mut Step<'_>, name: &Name) -> Result<()> {
     step.agent_event("hub.schedule_retired", &Name::operator(), json!({ "schedule": name }))
 }
 
+/// For an update that cannot be made yet. The schedule is retired until then, unless it is already as the update has it.
+pub(crate) fn retire_if_outdated(step: &mut Step<'_>, name: &Name, update: &Update) -> Result<()> {
+    let Some(stored) = step.tx.lock_schedule(name)?.filter(|stored| !stored.retired) else { return Ok(()) };
+    let is_current = update.work.as_ref().is_none_or(|work| *work == stored.work)
+        && update.paused.is_none_or(|paused| paused == stored.paused)
+        && update.timing(Some(&stored.timing))? == stored.timing;
+    if is_current { Ok(()) } else { retire(step, name) }
+}
+
 /// A run that is under way goes on.
 pub fn remove(step: &mut Step<'_>, caller: &Caller, name: &Name) -> Result<()> {
     require_operator(caller)?;

@@ -10,7 +10,7 @@ mod timing;
 pub(crate) use fire::run_ended;
 pub use fire::{fire, run_now};
 pub use manage::{Update, follow_clock, get, list, put, remove};
-pub(crate) use manage::{adopt, retire};
+pub(crate) use manage::{adopt, retire, retire_if_outdated};
 use serde::{Deserialize, Serialize};
 pub use timing::Timing;
 

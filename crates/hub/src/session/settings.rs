@@ -12,9 +12,22 @@ use serde_json::json;
 
 use super::Session;
 use crate::render::{problem, texts};
-use crate::{Hub, Result, parse};
+use crate::{Hub, Result, Shared, parse};
+
+impl Shared {
+    pub(crate) async fn declared(&self) {
+        if self.settings.awaits_declaration {
+            self.settings_file.wait().await;
+        }
+    }
+}
 
 impl Hub {
+    /// Returns once what is stored agrees with the settings file, if the hub has one.
+    pub async fn declared(&self) {
+        self.0.declared().await;
+    }
+
     /// Makes the hub what the file declares, or else changes nothing.
     pub async fn declare(&self, file: Declaration) -> std::result::Result<Declared, Box<Refused>> {
         let (operator, at) = (self.operator(), Arc::new(Mutex::new(None)));
