@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use errandry_client::api::{Changes, is_commit_id};
 
-use crate::LocalCheckout;
 use crate::backup::Backup;
 use crate::git::{Call, text_of};
 use crate::objects::Merge;
 use crate::record::AppliedChanges;
 use crate::snapshot::{HiddenEdits, ScratchIndex, Snapshot};
+use crate::{LocalCheckout, StepConflict};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Applied {
@@ -30,9 +30,17 @@ struct Sides {
     theirs: String,
 }
 
+impl ScratchIndex {
+    /// The call that puts a patch into it.
+    pub fn applying(&self) -> Call {
+        self.git.call("apply --cached --allow-empty --whitespace=nowarn --no-ignore-whitespace")
+    }
+}
+
 impl LocalCheckout {
-    /// It changes files alone, and leaves the index and `HEAD` as they are.
-    pub async fn apply(&self, changes: &Changes, patch: &Path) -> Result<Applied> {
+    /// It changes files alone, and leaves the index and `HEAD` as they are. `kept` are the changes of the steps that a plan
+    /// has from before its retry.
+    pub async fn apply(&self, changes: &Changes, patch: &Path, kept: &[&Changes]) -> Result<Applied> {
         self.check_version()?;
         let _turn = self.repository.lock("applying").await?;
         let mut ours = Snapshot::take(&self.git, &self.index, HiddenEdits::Taken, &[]).await?;
@@ -41,18 +49,21 @@ impl LocalCheckout {
             Err(ending) => return Ok(ending),
         };
         self.add_what_is_in_the_way(&mut ours, &base, &theirs).await?;
-        let record = self.repository.records().into_iter().find(|record| record.branch() == changes.branch);
-        let earlier = record.as_ref().and_then(|own| self.repository.applied(own));
-        // Outside the checkout no merge driver applies. One could drop a change, or add it a second time.
-        let merge = match self.merge_after(earlier, changes, &ours.tree, &theirs).await? {
-            Some(merge) => merge,
-            None => self.repository.git.merge(&base, &ours.tree, &theirs).await?,
+        let records = self.repository.records();
+        let noted = records.iter().filter_map(|record| self.repository.applied(record)).collect();
+        // Clean-up removes a note with its branch.
+        let kept = kept.iter().map(|step| AppliedChanges { base: step.base.clone(), commit: step.commit.clone() });
+        let base = match self.base_after(noted, changes, &ours.tree).await? {
+            Some(later) => later,
+            None => self.base_after(kept.collect(), changes, &ours.tree).await?.unwrap_or(base),
         };
-        let merged = match merge {
+        // Outside the checkout no merge driver applies. One could drop a change, or add it a second time.
+        let merged = match self.repository.git.merge(&base, &ours.tree, &theirs).await? {
             Merge::Clean(tree) => tree,
             Merge::Conflict(files) => return Ok(Applied::Conflict(files)),
         };
         let files = self.write(&ours, &merged).await?;
+        let record = records.into_iter().find(|record| record.branch() == changes.branch);
         if let Some(record) = record.filter(|_| is_commit_id(&changes.base) && is_commit_id(&changes.commit)) {
             let applied = AppliedChanges { base: changes.base.clone(), commit: changes.commit.clone() };
             self.repository.note_applied(&record, &applied)?;
@@ -80,8 +91,6 @@ impl LocalCheckout {
     /// as it stands, and the error is then what has come of that.
     async fn sides(&self, changes: &Changes, patch: &Path, ours: &Snapshot) -> Result<Result<Sides, Applied>> {
         let scratch = ScratchIndex::empty(&self.git)?;
-        let applying =
-            |index: &ScratchIndex| index.git.call("apply --cached --whitespace=nowarn --no-ignore-whitespace");
         let succeeds = async |call: Call| anyhow::Ok(call.output().await?.status.success());
         let mut has_base =
             is_commit_id(&changes.base) && succeeds(scratch.git.call("read-tree").arg(&changes.base)).await?;
@@ -91,13 +100,13 @@ impl LocalCheckout {
                 && succeeds(scratch.git.call("write-tree")).await?;
         }
         if !has_base {
-            if succeeds(applying(&ours.index).args(["--check", "--reverse"]).arg(patch)).await? {
+            if succeeds(ours.index.applying().args(["--check", "--reverse"]).arg(patch)).await? {
                 return Ok(Err(Applied::Already));
             }
             scratch.git.call("read-tree").arg(&ours.tree).run().await?;
         }
         let base = scratch.write_tree().await?;
-        let applied = applying(&scratch).arg(patch).output().await?;
+        let applied = scratch.applying().arg(patch).output().await?;
         if applied.status.success() {
             return Ok(Ok(Sides { base, theirs: scratch.write_tree().await? }));
         }
@@ -133,29 +142,37 @@ impl LocalCheckout {
         Ok(())
     }
 
-    /// A turn's changes include those of the turn before, if that was not applied when it ended. If the checkout has these
-    /// by now, only the rest is merged.
-    async fn merge_after(
+    /// A turn's changes include those of the turns before it, and a step's those of the steps. If the checkout has the ones
+    /// that are among `earlier`, this is the base from which only the rest is merged.
+    async fn base_after(
         &self,
-        earlier: Option<AppliedChanges>,
+        mut earlier: Vec<AppliedChanges>,
         changes: &Changes,
         ours: &str,
-        theirs: &str,
-    ) -> Result<Option<Merge>> {
-        let (git, Some(earlier)) = (&self.repository.git, earlier) else { return Ok(None) };
-        for commit in [&earlier.commit, &changes.base, &changes.commit] {
-            if !is_commit_id(commit) || git.commit_named(commit).await?.is_none() {
-                return Ok(None);
-            }
-        }
-        let has_it = git.merge(&earlier.base, ours, &earlier.commit).await?.clean().is_some_and(|tree| tree == ours);
-        if !has_it || !git.is_ancestor(&earlier.commit, &changes.commit).await? {
+    ) -> Result<Option<String>> {
+        let git = &self.repository.git;
+        if earlier.is_empty() || !git.has_commit(&changes.base).await? || !git.has_commit(&changes.commit).await? {
             return Ok(None);
         }
-        match git.merge(&earlier.base, &changes.base, &earlier.commit).await?.clean() {
-            Some(base) => git.merge(&base, ours, theirs).await.map(Some),
-            None => Ok(None),
+        let included = git.call("rev-list").args([&changes.commit, "--not", &changes.base]).text().await?;
+        let included: BTreeSet<_> = included.lines().collect();
+        earlier.retain(|part| included.contains(&*part.commit));
+        if earlier.is_empty() {
+            return Ok(None);
         }
+        let latest = git.call("merge-base --independent").args(earlier.iter().map(|part| &part.commit)).text().await?;
+        let mut parts = Vec::new();
+        for AppliedChanges { base, commit } in earlier {
+            if latest.lines().any(|line| line == commit) && git.has_commit(&base).await? {
+                parts.push((String::new(), Changes { base, commit, ..Changes::default() }));
+            }
+        }
+        let base = match git.combine(&changes.base, &parts).await {
+            Err(error) if error.is::<StepConflict>() => return Ok(None),
+            base => base?,
+        };
+        let has_them = git.merge(&changes.base, ours, &base).await?.clean().is_some_and(|tree| tree == ours);
+        Ok(has_them.then_some(base))
     }
 }
 

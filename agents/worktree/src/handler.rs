@@ -34,7 +34,9 @@ impl<H: Handler> InWorktrees<H> {
 impl<H: Handler> Handler for InWorktrees<H> {
     async fn handle(&self, claim: Claim) -> Result<Outcome, Fault> {
         // The worker drops a canceled handler after a while, and the work must be saved all the same.
-        tokio::spawn(run(Arc::clone(&self.handler), Arc::clone(&self.settings), claim)).await?
+        let ending = tokio::spawn(run(Arc::clone(&self.handler), Arc::clone(&self.settings), claim)).await?;
+        // The claim blanks nothing until the wrapped handler has begun.
+        ending.map_err(|fault| fault.without(&self.settings.secrets))
     }
 }
 

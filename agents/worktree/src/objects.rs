@@ -89,21 +89,20 @@ impl Git {
         Ok(if has_conflict { Merge::Conflict(words.map(plain).collect()) } else { Merge::Clean(tree) })
     }
 
-    /// `None` if the two have the same files.
-    pub async fn changes(&self, branch: &str, base: &str, commit: &str) -> Result<Option<Changes>> {
+    pub async fn changes(&self, branch: &str, base: &str, commit: &str) -> Result<Changes> {
         let line = self.call("diff-tree -r -M --ignore-submodules=all --shortstat").args([base, commit]).text().await?;
         let count = |noun: &str| {
             let parts = line.split(", ").filter_map(|part| part.split_once(' '));
             parts.filter(|(_, words)| words.starts_with(noun)).find_map(|(number, _)| number.parse().ok()).unwrap_or(0)
         };
-        Ok((count("file") > 0).then(|| Changes {
+        Ok(Changes {
             branch: branch.into(),
             base: base.into(),
             commit: commit.into(),
             files: count("file"),
             insertions: count("insertion"),
             deletions: count("deletion"),
-        }))
+        })
     }
 
     /// No setting of the user's changes its form.

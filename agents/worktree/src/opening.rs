@@ -133,6 +133,7 @@ impl Opener<'_> {
             work,
             started_from,
             merged,
+            builds_on_withheld: old.record.builds_on_withheld,
             subfolder,
             task,
             previous_turn,
@@ -169,6 +170,7 @@ impl Opener<'_> {
     }
 
     async fn next_turn(&self, mut worktree: Worktree) -> Result<Worktree> {
+        worktree.record.merged.clear();
         // Its latest turn has failed here and gone to another agent, and the session knows nothing of it.
         let record = &worktree.record;
         if record.previous_turn == self.previous_turn() && record.tip != record.turn_start {

@@ -58,6 +58,8 @@ pub struct Record {
     pub started_from: StartedFrom,
     /// The commits of the earlier steps' changes that it began with.
     pub merged: Vec<String>,
+    /// Whether the patch of one of those was kept from the hub. It may hold a secret that this agent does not know.
+    pub builds_on_withheld: bool,
     /// Where the agent starts, below the top.
     pub subfolder: PathBuf,
     /// How often a failed check has gone back to the agent.

@@ -38,7 +38,7 @@ impl Worktree {
             report.worktree.check_passed = verdict.map(|(_, has_passed)| *has_passed);
         }
         let left_out = self.record.left_out.iter().take(limits::LEFT_OUT);
-        report.worktree.left_out = left_out.map(|path| clip(path, PATH_BYTES)).collect();
+        report.worktree.left_out = left_out.map(|path| clip(&secrets.blank(path), PATH_BYTES)).collect();
         match client.report_worktree(&self.record.task, &report).await {
             Err(error) if [code::STALE_ATTEMPT, code::NOT_FOUND, code::FORBIDDEN].iter().any(|code| error.is(code)) => {
             }
@@ -48,9 +48,12 @@ impl Worktree {
         self.write()
     }
 
-    /// `None` if the patch holds a secret, which cannot be blanked there, or is larger than the hub allows.
+    /// `None` if the patch may hold a secret, which cannot be blanked there, or is larger than the hub allows.
     /// The changes can then be applied in this repository alone.
     async fn upload(&mut self, changes: &Changes, client: &Client, secrets: &Secrets) -> Result<Option<String>> {
+        if self.record.builds_on_withheld {
+            return Ok(None);
+        }
         let is_same = |patch: &&UploadedPatch| patch.base == changes.base && patch.commit == changes.commit;
         if let Some(patch) = self.record.patch.as_ref().filter(is_same) {
             return Ok(Some(patch.file.clone()));

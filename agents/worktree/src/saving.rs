@@ -115,12 +115,15 @@ impl Worktree {
     }
 
     /// All of the agent's work that has not been applied, as it was last saved.
+    ///
+    /// A step that has undone all that it began with has changes of no files. Without them, a merge would bring that back.
     pub async fn changes(&self) -> Result<Option<Changes>> {
         let record = &self.record;
-        match record.base == record.latest() {
-            true => Ok(None),
-            false => self.objects().changes(&record.branch(), &record.base, record.latest()).await,
+        if record.base == record.latest() {
+            return Ok(None);
         }
+        let changes = self.objects().changes(&record.branch(), &record.base, record.latest()).await?;
+        Ok(Some(changes).filter(|changes| changes.files > 0 || !record.merged.is_empty()))
     }
 
     /// Makes the changes that `task apply` has taken a part of the base.

@@ -1,7 +1,7 @@
 //! Merging the changes of a plan's steps: for the step that comes after them, and for the caller who takes them all.
 //!
 //! A step's changes include those that it began with, and its commit descends from theirs. So git finds the base of two
-//! steps by their ancestry.
+//! steps by their ancestry. A commit that is made from a patch, in another clone, is given the ancestry that the hub tells of.
 
 use std::{fmt, io};
 
@@ -19,6 +19,8 @@ use crate::snapshot::ScratchIndex;
 
 /// How many files in conflict are named.
 const NAMED_FILES: usize = 50;
+const FROM_A_PATCH: &str = "An earlier step's changes";
+const FIXED_TIME: &str = "2000-01-01T00:00:00Z";
 
 #[derive(Debug)]
 pub struct StepConflict {
@@ -40,12 +42,12 @@ impl fmt::Display for StepConflict {
 impl std::error::Error for StepConflict {}
 
 impl Git {
-    async fn has_commit(&self, id: &str) -> Result<bool> {
+    pub async fn has_commit(&self, id: &str) -> Result<bool> {
         Ok(is_commit_id(id) && self.commit_named(id).await?.is_some())
     }
 
     /// A commit with the changes of all these steps on top of `start`. The error may be a [`StepConflict`].
-    async fn combine(&self, start: &str, steps: &[(String, Changes)]) -> Result<String> {
+    pub async fn combine(&self, start: &str, steps: &[(String, Changes)]) -> Result<String> {
         let mut tip = start.to_owned();
         for (place, (name, changes)) in steps.iter().enumerate() {
             let clean = |merge, first: usize| match merge {
@@ -77,10 +79,7 @@ impl Repository {
             }
         }
         let (tip, branches) = (self.git.combine(&first.base, steps).await?, steps.iter().map(|(_, own)| &*own.branch));
-        let branch = branches.collect::<Vec<_>>().join(" and ");
-        let nothing =
-            Changes { branch: branch.clone(), base: first.base.clone(), commit: tip.clone(), ..Changes::default() };
-        Ok(Some(self.git.changes(&branch, &first.base, &tip).await?.unwrap_or(nothing)))
+        self.git.changes(&branches.collect::<Vec<_>>().join(" and "), &first.base, &tip).await.map(Some)
     }
 
     /// Notes that a checkout has the changes of each of these steps that are a part of `applied`, so that clean-up may
@@ -110,20 +109,28 @@ impl Opener<'_> {
 
     /// Puts the earlier steps' changes into a record that has just been given its start.
     pub async fn add_earlier_changes(&self, record: &mut Record) -> Result<()> {
-        let mut steps = Vec::new();
-        record.merged.clear();
+        let (git, mut here) = (&self.settings.checkout.repository.git, Vec::<(&EarlierChanges, String)>::new());
         for earlier in &self.task().earlier_changes {
-            if let Some(commit) = self.commit_of(earlier).await? {
-                steps.push((earlier.step.clone(), Changes { commit, ..earlier.changes.clone() }));
-                record.merged.push(earlier.changes.commit.clone());
-            } else {
+            let Some(commit) = self.commit_of(earlier).await? else {
                 let notice = format!("The changes of the step {} are in another repository.", earlier.step);
                 self.claim.log_line(log_kind::NOTICE, &notice);
                 self.claim.say(notice);
-            }
+                continue;
+            };
+            let bases = here.iter().filter(|(base, _)| earlier.builds_on.contains(&base.changes.commit));
+            let after: Vec<_> = [&*commit].into_iter().chain(bases.map(|(_, commit)| &**commit)).collect();
+            let commit = git.commit(&git.tree_of(&commit).await?, &after, FROM_A_PATCH).await?;
+            here.push((earlier, commit));
         }
+        record.merged = here.iter().map(|(earlier, _)| earlier.changes.commit.clone()).collect();
+        record.builds_on_withheld = here.iter().any(|(earlier, _)| earlier.patch.is_none());
+        let is_base =
+            |own: &EarlierChanges| here.iter().any(|(later, _)| later.builds_on.contains(&own.changes.commit));
+        let steps: Vec<_> = (here.iter().filter(|(own, _)| !is_base(own)))
+            .map(|(own, commit)| (own.step.clone(), Changes { commit: commit.clone(), ..own.changes.clone() }))
+            .collect();
         if !steps.is_empty() {
-            let tip = self.settings.checkout.repository.git.combine(&record.start, &steps).await?;
+            let tip = git.combine(&record.start, &steps).await?;
             (record.turn_start, record.tip, record.work) = (tip.clone(), tip.clone(), Some(tip));
             record.started_from = StartedFrom::Steps;
         }
@@ -131,7 +138,7 @@ impl Opener<'_> {
     }
 
     /// Another clone makes the commit from the patch, if it has the base.
-    async fn commit_of(&self, EarlierChanges { step, changes, patch }: &EarlierChanges) -> Result<Option<String>> {
+    async fn commit_of(&self, EarlierChanges { step, changes, patch, .. }: &EarlierChanges) -> Result<Option<String>> {
         let checkout = &self.settings.checkout;
         let git = &checkout.repository.git;
         if !git.has_commit(&changes.base).await? {
@@ -147,8 +154,9 @@ impl Opener<'_> {
         save_files(&[stored], folder.path(), open).await.context("cannot download an earlier step's patch")?;
         let index = ScratchIndex::empty(&checkout.git)?;
         index.git.call("read-tree").arg(&changes.base).run().await?;
-        let applying = index.git.call("apply --cached --whitespace=nowarn --no-ignore-whitespace");
-        applying.arg(folder.path().join("patch")).run().await?;
-        git.commit(&index.write_tree().await?, &[&changes.base], "An earlier step's changes").await.map(Some)
+        index.applying().arg(folder.path().join("patch")).run().await?;
+        // Each step that makes it gets the same commit, which is then their base.
+        let git = git.clone().with("GIT_AUTHOR_DATE", FIXED_TIME).with("GIT_COMMITTER_DATE", FIXED_TIME);
+        git.commit(&index.write_tree().await?, &[&changes.base], FROM_A_PATCH).await.map(Some)
     }
 }

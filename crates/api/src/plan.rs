@@ -338,4 +338,8 @@ pub struct EarlierChanges {
     /// The id of a file that holds them as a patch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub patch: Option<String>,
+    /// The commits of those before it in the same list that it has gone on from. Its changes include theirs, and they are
+    /// listed as the bases for a merge.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub builds_on: Vec<String>,
 }

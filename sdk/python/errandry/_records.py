@@ -186,6 +186,7 @@ class EarlierChanges(Record):
     step: str
     changes: Changes
     patch: str | None = None
+    builds_on: list[str] = Field(default_factory=list)
 
 
 class Parent(Record):

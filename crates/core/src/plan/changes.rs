@@ -1,12 +1,12 @@
 //! Which changes a step starts from, and which are the plan's own. A step's changes include those that it began with.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::policy::MERGED_STEPS;
-use crate::task::{BranchView, Changes, State, Task};
-use crate::{FileId, is_default};
+use crate::task::{BranchView, Changes, State, Task, all_children};
+use crate::{FileId, Result, Step, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EarlierChanges {
@@ -14,6 +14,9 @@ pub struct EarlierChanges {
     pub changes: Changes,
     #[serde(default, skip_serializing_if = "is_default")]
     pub patch: Option<FileId>,
+    /// The commits of those before it in the same list that it has gone on from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub builds_on: Vec<String>,
 }
 
 impl EarlierChanges {
@@ -23,6 +26,7 @@ impl EarlierChanges {
             step: task.branch.as_ref()?.name.clone(),
             changes: worktree.changes.clone()?,
             patch: worktree.patch,
+            builds_on: Vec::new(),
         })
     }
 }
@@ -32,6 +36,59 @@ pub(super) fn distinct<'a>(all: impl IntoIterator<Item = &'a EarlierChanges>) ->
     let mut seen = BTreeSet::new();
     let distinct = all.into_iter().filter(|earlier| seen.insert(&earlier.changes.commit));
     distinct.take(MERGED_STEPS + 1).cloned().collect()
+}
+
+/// Adds the latest changes that several of `given` have gone on from, as far as the limit allows. A patch has no history,
+/// so an agent in another clone could not otherwise tell what a step has added from what another has undone.
+pub(super) fn with_shared(step: &mut Step<'_>, plan: &Task, given: Vec<EarlierChanges>) -> Result<Vec<EarlierChanges>> {
+    if !(2..=MERGED_STEPS).contains(&given.len()) {
+        return Ok(given);
+    }
+    let tasks = all_children(step.tx, plan.id, |task| {
+        (EarlierChanges::of(&task).zip(task.worktree.map(|worktree| worktree.merged)), 0)
+    })?;
+    let (mut known, mut began_with) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+    for (own, merged) in tasks.iter().flatten() {
+        known.entry(&own.changes.commit).or_insert(own);
+        began_with
+            .entry(&own.changes.commit)
+            .or_default()
+            .extend(merged.iter().filter(|it| **it != own.changes.commit));
+    }
+    let mut included_in = BTreeMap::<_, BTreeSet<_>>::new();
+    for (place, own) in given.iter().enumerate() {
+        for commit in history(&began_with, &own.changes.commit) {
+            included_in.entry(commit).or_default().insert(place);
+        }
+    }
+    let mut shared: BTreeSet<_> =
+        included_in.iter().filter(|(_, of)| of.len() > 1).map(|(commit, _)| *commit).collect();
+    for (later, earlier) in began_with.iter().flat_map(|(later, all)| all.iter().map(move |earlier| (later, earlier))) {
+        if included_in.get(later) == included_in.get(earlier) {
+            shared.remove(earlier);
+        }
+    }
+    let added = shared.into_iter().filter_map(|commit| known.get(commit).copied());
+    let mut all = distinct(given.iter().chain(added));
+    all.truncate(MERGED_STEPS);
+    let listed: BTreeSet<_> = all.iter().map(|own| own.changes.commit.clone()).collect();
+    for EarlierChanges { changes, builds_on, .. } in &mut all {
+        let earlier = history(&began_with, &changes.commit).into_iter().filter(|commit| **commit != changes.commit);
+        *builds_on = earlier.filter(|commit| listed.contains(*commit)).cloned().collect();
+    }
+    all.sort_by_key(|own| own.builds_on.len());
+    Ok(all)
+}
+
+/// The commit, and all that it has gone on from.
+fn history<'a>(began_with: &BTreeMap<&String, Vec<&'a String>>, commit: &'a String) -> BTreeSet<&'a String> {
+    let (mut found, mut pending) = (BTreeSet::new(), vec![commit]);
+    while let Some(commit) = pending.pop() {
+        if found.insert(commit) {
+            pending.extend(began_with.get(commit).into_iter().flatten());
+        }
+    }
+    found
 }
 
 /// What a step that has ended hands on, given what was handed to it.

@@ -110,7 +110,8 @@ impl<'a> Release<'a> {
             end.failures.iter().filter(|_| is_meant).for_each(|failed| self.states.set(*failed, StepState::DealtWith));
         }
         leg.slot.has_next = !links.next.is_empty();
-        leg.request.earlier_changes = changes::distinct(before.iter().flat_map(|end| &end.changes));
+        let given = changes::distinct(before.iter().flat_map(|end| &end.changes));
+        leg.request.earlier_changes = changes::with_shared(step, self.plan, given)?;
         let mut fault = self.inputs.fix(step, self.plan, (links, &before), &mut leg)?;
         if leg.request.earlier_changes.len() > MERGED_STEPS {
             let message = format!("it would start from the changes of over {MERGED_STEPS} steps, which is the limit");

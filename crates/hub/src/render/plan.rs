@@ -67,5 +67,10 @@ pub(super) fn output(view: &mut TaskView) -> api::Json {
 
 pub(super) fn earlier_changes(earlier: &EarlierChanges) -> api::EarlierChanges {
     let changes = worktree::own_changes(earlier.changes.clone());
-    api::EarlierChanges { step: earlier.step.clone(), changes, patch: text(&earlier.patch) }
+    api::EarlierChanges {
+        step: earlier.step.clone(),
+        changes,
+        patch: text(&earlier.patch),
+        builds_on: earlier.builds_on.clone(),
+    }
 }

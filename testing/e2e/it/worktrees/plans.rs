@@ -87,3 +87,118 @@ async fn a_step_in_another_clone_mends_what_a_failed_step_has_left() {
     shop.apply(&plan).await.ok();
     assert_eq!(shop.read("work"), "half\nmended\n");
 }
+
+#[tokio::test]
+async fn a_step_that_undoes_all_before_it_undoes_that_in_a_merge_too() {
+    let shop = Shop::open().await;
+    let _agent = shop.agent("one").await;
+    let steps = [
+        ("first", "one", "", "echo trial > trial"),
+        ("undo", "one", "after = 'first'", "rm trial"),
+        ("beside", "one", "after = 'first'", "echo new > added"),
+        ("join", "one", "after = ['undo', 'beside']", "ls"),
+    ];
+    let joined = shop.plan(&steps).await;
+    assert_eq!(output(&shop.step(&joined, 3).await), "README\nadded\nsrc\n");
+
+    let undone = shop.plan(&steps[..2]).await;
+    assert_eq!((stat(&undone), shop.diff(&undone).await), ((0, 0, 0), String::new()));
+    shop.apply(&undone).await.ok();
+    shop.apply(&shop.plan(&steps[..3]).await).await.ok();
+    assert_eq!(shop.sh("git status --short").await, "?? added\n");
+}
+
+#[tokio::test]
+async fn a_patch_that_builds_on_one_with_a_secret_stays_in_the_repository() {
+    let shop = Shop::open().await;
+    let _agents = [shop.agent_with("one", &["--secret", "ODD"]).await, shop.agent("two").await];
+    let plan = shop
+        .plan(&[
+            ("spill", "one", "", "echo $ODD > settings"),
+            ("next", "two", "after = 'spill'", "echo new > added"),
+            ("last", "two", "after = 'next'", "true"),
+        ])
+        .await;
+    for index in 0..3 {
+        assert_eq!(shop.step(&plan, index).await.patch(), None);
+    }
+    shop.apply(&plan).await.ok();
+    assert_eq!(shop.sh("cat settings added").await, "odd-123456\nnew\n");
+}
+
+#[tokio::test]
+async fn a_secret_in_the_name_of_a_file_is_blanked() {
+    let shop = Shop::open().await;
+    let _agent = shop.agent_with("one", &["--secret", "ODD"]).await;
+    let plan = shop
+        .plan(&[
+            ("left", "one", "", "echo left > $ODD; mkdir $ODD.d; echo x > $ODD.d/.env"),
+            ("right", "one", "", "echo right > $ODD"),
+            ("join", "one", "after = ['left', 'right']", "true"),
+        ])
+        .await;
+    assert_contains(&plan.steps[2].error.as_ref().unwrap().message, "conflict in [secret]");
+    for task in [shop.step(&plan, 0).await, shop.step(&plan, 2).await, plan] {
+        assert!(!format!("{task:?}").contains("odd-123456"), "{task:#?}");
+    }
+}
+
+#[tokio::test]
+async fn applying_a_retry_adds_only_what_the_first_plan_lacked() {
+    for clean_up in ["", "errandry worktree prune"] {
+        let shop = Shop::open().await;
+        let _agent = shop.agent("one").await;
+        let last = "test -e ~/go; sed -i 's/^TWO$/2nd/' src/cart.py; echo newer > added";
+        let plan = shop
+            .plan(&[
+                ("first", "one", "", "sed -i 's/^2$/two/' src/cart.py"),
+                ("left", "one", "after = 'first'", "sed -i 's/^two$/TWO/' src/cart.py"),
+                ("right", "one", "after = 'first'", "echo new > added"),
+                ("last", "one", "after = ['left', 'right']", last),
+            ])
+            .await;
+        shop.apply(&plan).await.says("The plan has not completed").ok();
+        let retry = shop.sh(&format!("{{ {clean_up}\ntouch ~/go; }} >&2; errandry task retry {}", plan.id)).await;
+        shop.apply(&shop.hub.settled(retry.trim()).await).await.ok();
+        assert_eq!(shop.sh("sed -n 2p src/cart.py; cat added").await, "2nd\nnewer\n");
+    }
+}
+
+#[tokio::test]
+async fn steps_in_two_clones_are_merged_from_where_they_forked() {
+    let shop = Shop::open().await;
+    shop.sh("git clone -q . ../clone").await;
+    let _agents = [shop.agent("one").await, shop.hub.worker("far --worktree --cwd clone", "eval \"$(cat)\"").await];
+    for [first, mend, beside, join] in
+        [["one", "one", "one", "far"], ["one", "far", "one", "one"], ["far", "one", "far", "far"]]
+    {
+        let plan = shop
+            .plan(&[
+                ("first", first, "", "echo draft > work; echo trial > trial"),
+                ("mend", mend, "after = 'first'", "echo final > work"),
+                ("undo", beside, "after = 'mend'", "rm trial"),
+                ("beside", beside, "after = 'first'", "echo new > added"),
+                ("join", join, "after = ['undo', 'beside', 'mend']", "ls; cat work"),
+            ])
+            .await;
+        assert_eq!(output(&shop.step(&plan, 4).await), "README\nadded\nsrc\nwork\nfinal\n");
+        assert_eq!((stat(&plan), plan.last_steps.join(" ")), ((2, 2, 0), "join".into()));
+    }
+}
+
+#[tokio::test]
+async fn last_steps_in_one_clone_share_the_step_that_was_in_another() {
+    let shop = Shop::open().await;
+    shop.sh("git clone -q . ../clone").await;
+    let _agents = [shop.agent("one").await, shop.hub.worker("far --worktree --cwd clone", "eval \"$(cat)\"").await];
+    // A commit's time counts in seconds, and the agent does one step at a time.
+    let plan = shop
+        .plan(&[
+            ("first", "far", "", "echo trial > trial"),
+            ("undo", "one", "after = 'first'", "rm trial; sleep 1"),
+            ("beside", "one", "after = 'first'", "echo new > added; sleep 1"),
+        ])
+        .await;
+    shop.apply(&plan).await.ok();
+    assert_eq!(shop.sh("git status --short").await, "?? added\n");
+}

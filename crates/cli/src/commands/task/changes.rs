@@ -82,9 +82,10 @@ impl Apply {
         let here = LocalCheckout::around(Path::new("."))
             .map_err(|error| ErrorKind::Usage.because(format!("{error:#}"), advice))?;
         let patch = patch_of(client, &task, Some(&here)).await?;
+        let kept: Vec<_> = task.steps.iter().filter_map(|step| step.changes.as_ref().filter(|_| step.kept)).collect();
         let (files, said) = match &patch {
             None => (Vec::new(), nothing(&task)),
-            Some(patch) => match here.apply(&patch.changes, &patch.file).await? {
+            Some(patch) => match here.apply(&patch.changes, &patch.file, &kept).await? {
                 Applied::Conflict(files) => return Err(conflict(&files, &patch.changes, &task)),
                 Applied::Already => (Vec::new(), "This checkout has those changes already.".into()),
                 Applied::Done(files) => {
@@ -187,7 +188,7 @@ async fn patch_of(client: &Client, task: &Task, here: Option<&LocalCheckout>) ->
     } {
         let advice = format!("Run this in the agent's repository, which has the branch {}.", changes.branch);
         return Err(ErrorKind::Failed.because(
-            "the patch holds a secret or is larger than the hub stores, so the hub does not have it",
+            "the patch or an earlier step's holds a secret or is larger than the hub stores, so the hub does not have it",
             advice,
         ));
     }
