@@ -85,16 +85,27 @@ pub(crate) fn run_ended(step: &mut Step<'_>, task: &Task) -> Result<()> {
 }
 
 impl Schedule {
-    /// The task is looked at, since a repair may have ended it without a word to the schedule.
+    fn label(&self) -> String {
+        format!("schedule:{}", self.name)
+    }
+
+    /// The last run, or the retry of a run, if that has not ended.
     fn unfinished(&self, step: &mut Step<'_>) -> Result<Option<TaskId>> {
-        let Some(id) = self.running else { return Ok(None) };
-        // A command that is ending the run has it, and waits for the schedule. So the run ends after this command.
-        let is_locked = !step.tx.try_lock_tasks(&[id])?;
-        Ok((is_locked || step.tx.task(id)?.is_some_and(|task| !task.state.is_final())).then_some(id))
+        // The task is looked at, since a repair may have ended it without a word to the schedule. If it is locked, a command
+        // that is ending it has it, and waits for the schedule. So the run ends after this command.
+        if let Some(id) = self.running
+            && (!step.tx.try_lock_tasks(&[id])? || step.tx.task(id)?.is_some_and(|task| !task.state.is_final()))
+        {
+            return Ok(Some(id));
+        }
+        let is_retry_at_work =
+            |task: &Task| task.retry_of.is_some() && task.from.is_operator() && !task.state.is_final();
+        let latest = step.tx.labelled_tasks(&self.label(), None, SCHEDULE_RUNS)?;
+        Ok(latest.into_iter().find(is_retry_at_work).map(|task| task.id))
     }
 
     fn start(&mut self, step: &mut Step<'_>, planned_at: Time, key: &str) -> Result<(Task, bool)> {
-        let label = format!("schedule:{}", self.name);
+        let label = self.label();
         let mut request = Request { schedule: Some(self.name.clone()), ..self.work.request.clone() };
         if !request.labels.contains(&label) {
             request.labels.push(label.clone());

@@ -147,3 +147,15 @@ fn a_task_for_later_takes_its_place_in_line_and_its_deadline_from_then() {
     assert_eq!(world.claim("alpha", 9), [before, by_capability, later, behind]);
     assert_eq!(world.task(later).deadline_at, Some(start + Span::seconds(5)));
 }
+
+#[test]
+fn a_time_is_skipped_while_the_retry_of_a_run_is_unfinished() {
+    let world = World::new();
+    every_minute(&world);
+    after(&world, 60.0);
+    world.retry("operator", world.work("alpha", final_failure())).unwrap();
+    after(&world, 60.0);
+    world.work("alpha", output("done"));
+    after(&world, 60.0);
+    assert_eq!(record(&world), ["2027-01-15T08:01:00Z", "2027-01-15T08:02:00Z overlap", "2027-01-15T08:03:00Z"]);
+}
