@@ -91,6 +91,19 @@ async fn an_approval_waits_for_the_operator_and_a_budget_is_raised_by_a_retry() 
     let totals = hub.http().get("/v1/usage?agent=echo").await.ok();
     let expected = json!({"key": "echo", "tasks": 2, "failed": 0, "runs": 2, "total_tokens": 120, "cost_usd": 0.2});
     assert_eq!(totals["items"], json!([expected]));
+
+    assert_eq!(hub.run(&format!("task retry {id}")).await.says("nothing new is started").ok(), second);
+    hub.run(&format!("task retry {id} --budget runs=9")).await.exits(1).says("retried already").says(second.trim());
+}
+
+#[tokio::test]
+async fn a_plan_from_windows_reads_like_any_other() {
+    let hub = Hub::start().await;
+    let _echo = hub.worker("echo", "cat").await;
+    hub.write("p.toml", "[steps.a]\r\nto = 'echo'\r\ninput = \"\"\"\r\none\r\ntwo\\r\"\"\"\r\n");
+    assert_eq!(hub.run("plan run p.toml --json").await.json()["output"]["steps"][0]["output"], "one\ntwo\r");
+    hub.write("p.toml", "budget = { cost_usd = '2' }\r\n[steps.a]\r\nto = 'echo'");
+    hub.run("plan check p.toml").await.exits(2).says("line 1").says("expected a number");
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::start::Leg;
 use super::{BranchSlot, Status, Tally};
-use crate::task::{Fallback, Outcome, Request, Route, Routing, State, Task, TaskError, end, load};
+use crate::task::{Fallback, Outcome, Request, Route, Routing, State, Task, TaskError, all_children, end, load};
 use crate::{Result, Step, TaskId, plan};
 
 /// Counts a branch's end, question or reply. It does nothing for a task that is no branch.
@@ -31,7 +31,27 @@ pub(crate) fn branch_changed(step: &mut Step<'_>, branch: &Task) -> Result<()> {
     if cause == Some(code::BUDGET_EXCEEDED) && tally.shortage.is_none() {
         tally.shortage = fanout.shortage(step, true)?.map(Box::new);
     }
-    save_or_close(step, fanout, tally, shown_before)
+    save_or_close(step, fanout, tally, shown_before)?;
+    let has_ended_otherwise = branch.state.is_final() && cause != Some(code::BUDGET_EXCEEDED);
+    if has_ended_otherwise && !branch.payers.is_empty() { fail_beyond_budget(step, parent.id) } else { Ok(()) }
+}
+
+/// Ends the queued branches that its budgets leave no attempt for. A claim would do that too, but none may come.
+fn fail_beyond_budget(step: &mut Step<'_>, id: TaskId) -> Result<()> {
+    let fanout = load(step.tx, id)?;
+    if fanout.state.is_final() || fanout.shortage(step, true)?.is_none() {
+        return Ok(());
+    }
+    let queued = all_children(step.tx, id, |branch| ((branch.state == State::Queued).then_some(branch.id), 0))?;
+    for id in queued.into_iter().flatten() {
+        let branch = load(step.tx, id)?;
+        if branch.state == State::Queued
+            && let Some(error) = branch.shortage(step, branch.needs_run())?
+        {
+            end(step, branch, Outcome::Failed(error))?;
+        }
+    }
+    Ok(())
 }
 
 /// Gives a fan-out its new tally. `shown_before` is the branch whose question it showed.

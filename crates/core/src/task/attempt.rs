@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Extent, Outcome, Route, State, Task, TaskError, end};
+use super::{Extent, Outcome, Route, State, Task, TaskError, end, load};
 use crate::budget::Spent;
 use crate::chat_inbox::NoticeKind;
 use crate::lease::{self, Ending, Grant};
@@ -236,6 +236,12 @@ impl Task {
         Ok((is_chat || error.left_changes && self.turn.is_none()) && self.request(step.tx)?.0.max_retries.is_none())
     }
 
+    /// Such a step is no dead letter: its plan may yet succeed, and it could then never be retried.
+    fn is_step_with_fallback(&self, step: &mut Step<'_>) -> Result<bool> {
+        let parent = self.parent.filter(|_| self.branch.as_ref().is_some_and(|slot| slot.has_fallback));
+        parent.map_or(Ok(false), |parent| Ok(load(step.tx, parent.id)?.is_plan()))
+    }
+
     /// Ends the holder's attempt through no fault of its agent, and so without using a retry.
     pub(super) fn hand_back(mut self, step: &mut Step<'_>, outcome: AttemptOutcome, error: &TaskError) -> Result<()> {
         self.release(step, outcome, Some(error))?;
@@ -269,7 +275,7 @@ pub(super) fn fail_attempt(
     }
     task.failures += 1;
     if !error.retryable || task.failures > task.max_retries {
-        task.dead = error.retryable;
+        task.dead = error.retryable && !task.is_step_with_fallback(step)?;
         return end(step, task, Outcome::Failed(error));
     }
     if let Some(mut shortage) = task.shortage(step, true)? {

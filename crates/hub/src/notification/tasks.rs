@@ -68,7 +68,6 @@ pub(super) fn ending(kind: Kind, task: &Task, plan: Option<&Task>) -> Option<Ite
         _ if task.dead => format!("{agent} has used up its retries on {what}"),
         _ => return None,
     };
-    // A step that is retried by itself does not carry its plan on.
     let command = plan.map_or_else(|| next_command(task), next_command);
     let input = Some(escape::line(&plain(&task.input), INPUT_LENGTH)).filter(|_| task.input.text() != "null");
     let words: Vec<_> = input.into_iter().chain(task.error.as_ref().map(ToString::to_string)).collect();

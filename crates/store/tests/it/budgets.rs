@@ -181,3 +181,40 @@ fn cancelling_all_takes_the_queued_first_and_only_the_callers_own() {
         (300, "canceled canceled".into(), "queued".into())
     );
 }
+
+#[test]
+fn a_retry_with_other_limits_than_the_first_is_refused() {
+    let world = World::new();
+    let id = world.submit(Request { budget: tokens(5), ..to("alpha") });
+    world.work("alpha", final_failure());
+    let retry = |budget, deadline| {
+        let retrying = world.write(move |step| task::retry(step, &caller("asker"), id, Raise { budget, deadline }));
+        retrying.map(|(successor, _)| successor.id)
+    };
+    let second = retry(runs(3), None).unwrap();
+    assert_eq!([retry(runs(3), None).unwrap(), retry(None, None).unwrap()], [second; 2]);
+    assert_eq!([code(retry(runs(4), None)), code(retry(runs(3), seconds(9)))], [Code::WrongState; 2]);
+}
+
+#[test]
+fn the_operator_frees_a_branch_from_the_budget_only_by_giving_it_another() {
+    let world = World::new();
+    world.submit(Request { budget: runs(1), ..fanout(vec![branch("alpha")], None) });
+    let failed = world.work("alpha", final_failure());
+    assert_eq!(code(world.retry("operator", failed)), Code::BudgetExceeded);
+    let raise = Raise { budget: runs(2), deadline: None };
+    let retry = |by: &'static str| world.write(move |step| task::retry(step, &caller(by), failed, raise));
+    assert_eq!(code(retry("asker")), Code::BudgetExceeded);
+    assert_eq!(retry("operator").unwrap().0.budget.unwrap().limits, runs(2).unwrap());
+}
+
+#[test]
+fn a_plan_with_no_runs_left_does_not_wait_for_an_agent_that_never_claims() {
+    let world = World::new();
+    let id = world.submit(Request { budget: runs(1), ..plan(vec![step("a", "alpha", &[]), step("b", "beta", &[])]) });
+    world.work("alpha", output("A"));
+    assert_eq!(
+        (world.fate(id), world.view(id).branches[0].output.clone()),
+        ("failed budget_exceeded".into(), Some(text("A")))
+    );
+}

@@ -130,6 +130,14 @@ fn a_step_whose_agent_has_gone_goes_to_its_fallback_with_the_same_input() {
 }
 
 #[test]
+fn a_step_that_its_fallback_takes_over_is_no_dead_letter() {
+    let world = World::new();
+    let only = Branch { fallbacks: vec![Fallback::new(Target::To(name("beta")))], ..step("a", "alpha", &[]) };
+    world.submit(Request { max_retries: Some(0), ..plan(vec![only]) });
+    assert_eq!(["alpha", "beta"].map(|agent| world.task(world.work(agent, failure())).dead), [false, true]);
+}
+
+#[test]
 fn an_input_that_grows_too_large_fails_its_step() {
     let world = World::new();
     let twice = with_input(r#""{{steps.a.output}}{{steps.a.output}}""#, step("b", "beta", &["a"]));
@@ -195,4 +203,22 @@ fn a_retry_asks_again_for_an_approval_of_work_that_runs_again() {
     let second = world.retry("asker", id).unwrap().0.id;
     world.work("alpha", output("A"));
     assert_eq!(world.fate(second), "input_required");
+}
+
+#[test]
+fn retrying_a_step_retries_its_plan_and_leaves_no_dead_letter() {
+    let world = World::new();
+    let steps = vec![step("a", "alpha", &[]), step("beside", "beta", &[]), step("b", "beta", &["a"])];
+    let id = world.submit(Request { max_retries: Some(0), ..plan(steps) });
+    let failed = world.work("alpha", failure());
+    assert_eq!((world.task(failed).dead, code(world.retry("asker", failed))), (true, Code::WrongState));
+    let succeeded = world.work("beta", output("kept"));
+    assert_eq!(code(world.retry("asker", succeeded)), Code::WrongState);
+
+    let second = world.retry("asker", failed).unwrap().0;
+    assert_eq!((second.retry_of, world.task(failed).dead), (Some(id), false));
+    assert_eq!([failed, id].map(|id| world.retry("asker", id).unwrap().0.id), [second.id; 2]);
+    world.work("alpha", output("A"));
+    world.work("beta", output("B"));
+    assert_eq!((world.fate(second.id), world.claim("alpha", 9)), ("completed".into(), vec![]));
 }

@@ -79,8 +79,20 @@ impl Retry {
         let deadline_seconds = self.deadline.map(|deadline| deadline.as_secs_f64());
         let retry = api::Retry { budget: units::budget(&self.budget)?, deadline_seconds };
         let tasks = self.selection.tasks(client, eligible).await?;
-        each(&self.selection, &tasks, async |task: &Task| client.retry_with(&task.id, &retry).await, "retried", json)
-            .await
+        let retrying = async |task: &Task| {
+            let successor = client.retry_with(&task.id, &retry).await?;
+            if let Some(plan) = successor.retry_of.as_ref().filter(|retried| **retried != task.id) {
+                terminal::note(&format!("A step is retried with its plan, which is task {plan}."));
+            }
+            if task.retried_by.is_some() || successor.retried_by.is_some() {
+                let Task { id, state, .. } = &successor;
+                terminal::note(&format!(
+                    "It was retried before, so nothing new is started. That retry is {state}: task {id}"
+                ));
+            }
+            Ok(successor)
+        };
+        each(&self.selection, &tasks, retrying, "retried", json).await
     }
 }
 
