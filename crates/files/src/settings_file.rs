@@ -10,6 +10,17 @@ const SETTINGS: &str = "the settings";
 const SECRET_SIGNS: [&str; 10] =
     ["postgres", "amqp:", "amqps:", "@", "password", "token", "secret", "key", "hook", "ntfy"];
 
+/// As the parser names them, and as the manual does.
+const KINDS_OF_VALUE: [(&str, &str); 7] = [
+    ("a sequence", "a [list]"),
+    ("a map", "a table"),
+    ("f64", "a number"),
+    ("u16", "a whole number"),
+    ("u32", "a whole number"),
+    ("u64", "a whole number"),
+    ("usize", "a whole number"),
+];
+
 #[derive(Debug, thiserror::Error)]
 #[error("{subject} in {path} cannot be used: {fault}")]
 pub struct SettingsError {
@@ -46,7 +57,7 @@ impl SettingsFile {
         };
         let mut folder = path::absolute(path).map_err(|error| Self::unreadable(path, error))?;
         folder.pop();
-        Ok(Self { subject: SETTINGS, path: path.into(), folder, text: text.into_owned() })
+        Ok(Self { subject: SETTINGS, path: path.into(), folder, text: text.replace("\r\n", "\n") })
     }
 
     /// The absolute path to which those in the file are relative.
@@ -62,8 +73,10 @@ impl SettingsFile {
                     self.unknown(at, "key", key, &known.split('`').skip(1).step_by(2).collect::<Vec<_>>())
                 }
                 None => {
-                    let what = error.message().replace("expected a sequence", "expected a [list]");
-                    self.fault(at, what.replace("expected a map", "expected a table"))
+                    let reword = |what: String, (from, to): &(&str, &str)| {
+                        what.replace(&format!("expected {from}"), &format!("expected {to}"))
+                    };
+                    self.fault(at, KINDS_OF_VALUE.iter().fold(error.message().into(), reword))
                 }
             }
         })

@@ -36,7 +36,7 @@ fn announce(step: &mut Step<'_>, agent: &Agent) -> Result<()> {
 
 /// The refusal of a task for it.
 pub(crate) fn retired(name: &Name) -> Refusal {
-    Code::UnknownAgent
-        .because(format!("{name} is retired, since it has left the settings file"))
-        .suggest("choose another agent, or put it back in that file and run `errandry reload`")
+    Code::UnknownAgent.because(format!("{name} is retired, since it has left the settings file")).suggest(
+        "choose another agent, or put it back in that file; a hub that is running then needs `errandry reload`",
+    )
 }

@@ -62,8 +62,7 @@ fn tally(notification: &Notification, skipped: usize) -> String {
     }
     let noun = |kind: &str| match kind {
         "plan" => "ended plan".into(),
-        "schedule" => "paused schedule".into(),
-        "budget" | "broker" => format!("{kind} alert"),
+        "schedule" | "budget" | "broker" => format!("{kind} alert"),
         "mail" => "message".into(),
         _ => kind.replace('_', " "),
     };
