@@ -244,12 +244,10 @@ async fn a_start_applies_the_file_before_a_schedule_fires_or_a_remote_is_called(
 
 #[tokio::test]
 async fn a_schedule_that_waits_for_its_new_agent_does_not_run_as_it_was() {
-    let file = |to: &str| {
-        let process = "[agents.slow]\nprocess = ['sleep', '60']\n[agents.echo]\ncommand = 'cat'";
-        format!("{process}\n[schedules.s]\nevery = '1h'\ntask = {{{to}}}")
-    };
+    let file = |to: &str| format!("[agents.echo]\ncommand = 'cat'\n[schedules.s]\nevery = '1h'\ntask = {{{to}}}\n");
     let hub = Hub::prepare().config(&file("to = 'echo'")).launch().await;
-    assert_contains(&reload(&hub, &file("can = ['later']")).await, "The schedule s waits");
+    let changed = file("can = ['later']") + "[agents.slow]\nprocess = ['sleep', '60']";
+    assert_contains(&reload(&hub, &changed).await, "The schedule s waits");
     let is_planned = async || hub.http().get("/v1/schedules/s").await.ok()["next_at"].is_string();
     assert!(!is_planned().await);
     hub.agent("late", &["later"]).await;
