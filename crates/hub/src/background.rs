@@ -12,7 +12,9 @@ pub(crate) fn start(shared: &Arc<Shared>) {
     let stopping = &shared.stopping;
     tokio::spawn(stopping.clone().run_until_cancelled_owned(timers::keep_time(Arc::clone(shared))));
     tokio::spawn(stopping.clone().run_until_cancelled_owned(timers::watch_clock(Arc::clone(shared))));
-    tokio::spawn(stopping.clone().run_until_cancelled_owned(schedules::keep(Arc::clone(shared))));
+    // A run that is submitted while the workers stop would wait for the next start, whose settings may be others.
+    let firing = shared.dismissed.clone().run_until_cancelled_owned(schedules::keep(Arc::clone(shared)));
+    tokio::spawn(stopping.clone().run_until_cancelled_owned(firing));
     tokio::spawn(stopping.clone().run_until_cancelled_owned(record_presence(Arc::clone(shared))));
     tokio::spawn(stopping.clone().run_until_cancelled_owned(remove_old_work(Arc::clone(shared))));
     tokio::spawn(stopping.clone().run_until_cancelled_owned(poll(Arc::clone(shared))));

@@ -230,6 +230,11 @@ impl Hub {
         self.0.dismissed.cancelled().await;
     }
 
+    /// Does as that request does. No schedule fires from then on.
+    pub fn dismiss(&self) {
+        self.0.dismissed.cancel();
+    }
+
     /// Ends every wait and stream, and the timers. Requests that are under way can still commit.
     pub fn stop(&self) {
         self.0.stopping.cancel();

@@ -148,6 +148,7 @@ impl Server {
     /// Returns on SIGTERM or SIGINT, or when the operator asks for a stop. It still serves, so that workers can finish.
     pub async fn dismissed(&self) {
         self.signalled.run_until_cancelled(self.hub.dismissed()).await;
+        self.hub.dismiss();
     }
 
     pub async fn close(self) {

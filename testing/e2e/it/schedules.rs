@@ -1,6 +1,6 @@
 //! Schedules from the command line and the settings file. Their times are tested on virtual time, with the store.
 
-use errandry_client::api::TaskState;
+use errandry_client::api::{TaskState, Timestamp};
 use errandry_harness::{Hub, assert_contains, until};
 use serde_json::json;
 
@@ -52,4 +52,19 @@ task = { to = "echo", input = "hello" }
     assert_eq!(hub.client().agent("echo").await.unwrap().budget.unwrap().per_seconds, 86_400.0);
     let id = hub.run("schedule run nightly").await.ok();
     assert_contains(&hub.run(&format!("task wait {}", id.trim())).await.ok(), "Tidy the cart");
+}
+
+#[tokio::test]
+async fn no_schedule_fires_while_the_hub_waits_for_its_workers_to_stop() {
+    let held = "[agents.held]\ncommand = ['sh', '-c', 'touch began; until [ -e go ]; do sleep 0.05; done']";
+    let hub = Hub::prepare().config(held).launch().await;
+    let _worker = hub.worker("echo", "cat").await;
+    hub.run("ask held --detach x").await.ok();
+    until("it is at work", async || hub.path("began").exists()).await;
+    hub.http().post("/v1/shutdown", json!({})).await.ok();
+    hub.run("schedule add tick --every 0.1s --to echo hello").await.ok();
+    let due = hub.http().get("/v1/schedules/tick").await.ok()["next_at"].as_str().unwrap().parse().unwrap();
+    until("it is long overdue", async || Timestamp::now().duration_since(due).as_millis() > 300).await;
+    assert_eq!(hub.tasks().await.len(), 1);
+    hub.write("go", "");
 }
