@@ -33,7 +33,7 @@ impl PlanChecker {
             reached.extend(task.branch.as_ref().filter(|slot| slot.is_kept).map(|_| "kept".into()));
         }
         for task in tasks.values() {
-            self.check_budget(task);
+            self.check_budget(task, tasks);
             if task.is_plan() {
                 self.check_plan(world, task, tasks);
             }
@@ -71,13 +71,17 @@ impl PlanChecker {
     }
 
     /// A budget has all that it covers, and its runs are never passed.
-    fn check_budget(&self, task: &Task) {
+    fn check_budget(&self, task: &Task, tasks: &BTreeMap<TaskId, Task>) {
         let Some(budget) = &task.budget else { return };
         assert!(budget.limits.runs.is_none_or(|most| budget.spent.runs <= most), "{task:#?}");
-        let covered = self.spent.iter().filter(|(id, (.., payers))| **id == task.id || payers.contains(&task.id));
+        // A retry takes the budget over from the tasks before it.
+        let line: Vec<_> = std::iter::successors(Some(task), |later| tasks.get(&later.retry_of?)).collect();
+        let owners: BTreeSet<_> = line.iter().filter(|owner| owner.budget.is_some()).map(|owner| owner.id).collect();
+        let covered = (self.spent.iter())
+            .filter(|(id, (.., payers))| owners.contains(id) || payers.iter().any(|payer| owners.contains(payer)));
         let sums = covered.fold((0, 0), |(runs, tokens), (_, own)| (runs + own.0, tokens + own.1));
-        // A retry starts with what was spent before.
-        assert!(task.retry_of.is_some() || (budget.spent.runs, budget.spent.tokens) == sums, "{task:#?} has {sums:?}");
+        let is_known = task.retried_by.is_none() && line[line.len() - 1].retry_of.is_none();
+        assert!(!is_known || (budget.spent.runs, budget.spent.tokens) == sums, "{task:#?} has {sums:?}");
         assert!(task.state.is_final() || budget.limits.tokens.is_none_or(|most| budget.spent.tokens <= most));
     }
 

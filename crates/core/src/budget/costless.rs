@@ -49,10 +49,8 @@ pub(crate) fn warn_of_costless(step: &mut Step<'_>, task: &mut Task, routes: &[R
 pub(crate) fn note_costless(step: &mut Step<'_>, task: &mut Task) -> Result<()> {
     let Some(agent) = task.agent.clone().filter(|_| task.spent.cost == 0) else { return Ok(()) };
     name_in_budget(step, task, &agent)?;
-    for id in &task.payers {
-        if let Some(mut payer) = step.tx.task(*id)?
-            && name_in_budget(step, &mut payer, &agent)?
-        {
+    for mut payer in task.present_payers(step)? {
+        if name_in_budget(step, &mut payer, &agent)? {
             step.tx.save_task(&payer)?;
         }
     }

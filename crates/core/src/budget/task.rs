@@ -1,5 +1,7 @@
 //! A task's budget. It covers the task and all that the task causes, each of which names it among its `payers`.
 
+use std::collections::BTreeSet;
+
 use errandry_codes as code;
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +29,35 @@ impl Task {
         self.payers.iter().copied().chain(self.budget.as_ref().map(|_| self.id)).collect()
     }
 
+    /// The other tasks whose budgets cover it now. A retry takes a budget over, with all that is under that.
+    pub(crate) fn present_payers(&self, step: &mut Step<'_>) -> Result<Vec<Self>> {
+        Ok(self.follow_payers(step, true)?.unwrap_or_default())
+    }
+
+    /// Locks those, unless that would mean waiting.
+    pub(crate) fn try_lock_payers(&self, step: &mut Step<'_>) -> Result<bool> {
+        Ok(self.payers.is_empty()
+            || step.tx.try_lock_tasks(&self.payers)? && self.follow_payers(step, false)?.is_some())
+    }
+
+    fn follow_payers(&self, step: &mut Step<'_>, may_wait: bool) -> Result<Option<Vec<Self>>> {
+        let (mut found, mut seen) = (Vec::new(), BTreeSet::from([self.id]));
+        for mut id in self.payers.iter().copied().chain(self.budget.as_ref().and(self.retried_by)) {
+            while seen.insert(id) {
+                if !may_wait && !step.tx.try_lock_tasks(&[id])? {
+                    return Ok(None);
+                }
+                // A task that stands alone may outlast the retention of the one that pays for it.
+                let Some(payer) = step.tx.task(id)? else { break };
+                match payer.retried_by {
+                    Some(successor) => id = successor,
+                    None => found.push(payer),
+                }
+            }
+        }
+        Ok(Some(found))
+    }
+
     /// Gives a draft its own budget, of which `spent` is used. It refuses a task that could not start.
     pub(crate) fn open_budget(&mut self, step: &mut Step<'_>, limits: Option<Limits>, spent: Spent) -> Result<()> {
         if let Some(mut limits) = limits {
@@ -35,9 +66,8 @@ impl Task {
                     .because(format!("budget: {BUDGETS} budgets already cover this task, which is the limit"))
                     .into();
             }
-            for id in &self.payers {
-                let outer = step.tx.task(*id)?.and_then(|payer| payer.budget);
-                limits = outer.map_or(limits, |outer| limits.within(outer.limits));
+            for outer in self.present_payers(step)?.into_iter().filter_map(|payer| payer.budget) {
+                limits = limits.within(outer.limits);
             }
             self.budget = Some(Box::new(Budget { limits, spent, costless: Vec::new() }));
         }
@@ -56,12 +86,7 @@ impl Task {
             let budget = payer.budget.as_ref()?;
             budget.limits.reached(budget.spent, is_run).map(|share| self.used_up(payer.id, share))
         };
-        for id in &self.payers {
-            if let Some(error) = step.tx.task(*id)?.as_ref().and_then(reached) {
-                return Ok(Some(error));
-            }
-        }
-        Ok(reached(self))
+        Ok(self.present_payers(step)?.iter().chain([self]).find_map(reached))
     }
 
     fn used_up(&self, payer: TaskId, share: Share) -> TaskError {
@@ -74,12 +99,9 @@ impl Task {
     pub(crate) fn charge(&mut self, step: &mut Step<'_>, agent: &Name, more: Spent, at: Time) -> Result<()> {
         self.spent += more;
         self.budget.iter_mut().for_each(|budget| budget.spent += more);
-        for id in &self.payers {
-            // A task that stands alone may outlast the retention of the one that pays for it.
-            if let Some(mut payer) = step.tx.task(*id)? {
-                payer.budget.iter_mut().for_each(|budget| budget.spent += more);
-                step.tx.save_task(&payer)?;
-            }
+        for mut payer in self.present_payers(step)? {
+            payer.budget.iter_mut().for_each(|budget| budget.spent += more);
+            step.tx.save_task(&payer)?;
         }
         step.totals_of(at, Some(agent), &self.from).spent += more;
         Ok(())
@@ -89,8 +111,8 @@ impl Task {
 /// If more is spent than a budget of this saved task allows, ends the task and the one that has the budget. It returns
 /// the task as it is then.
 pub(crate) fn stop_if_passed(step: &mut Step<'_>, task: Task) -> Result<Task> {
-    for payer in task.budgets() {
-        let budget = step.tx.task(payer)?.and_then(|payer| payer.budget).unwrap_or_default();
+    let payers = task.present_payers(step)?;
+    for (payer, budget) in payers.iter().chain([&task]).filter_map(|payer| Some((payer.id, payer.budget.as_ref()?))) {
         let Some(share) = budget.limits.shares(budget.spent).find(|share| share.used > share.limit) else { continue };
         for id in [task.id, payer] {
             let stopped = load(step.tx, id)?;

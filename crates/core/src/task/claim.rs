@@ -95,7 +95,7 @@ pub fn take_within(
         } else if let Some(until) = agent.over_budget_until(step.now.wall, task.needs_run()) {
             held_until = Some(until);
             queues.close(index);
-        } else if !task.payers.is_empty() && !step.tx.try_lock_tasks(&task.payers)? {
+        } else if !task.try_lock_payers(step)? {
             queues.give_way(index);
         } else if task.is_ready()
             && let Some(error) = task.shortage(step, task.needs_run())?

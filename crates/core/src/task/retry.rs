@@ -97,8 +97,14 @@ fn earlier_retry(
     if has_budget && raise.deadline.or(deadline) == deadline {
         return Ok(successor);
     }
+    let advice = match successor.state {
+        State::Completed if successor.tally.as_ref().is_none_or(|tally| tally.lost == 0) => {
+            format!("task {} has the result", successor.id)
+        }
+        _ => format!("if task {} does not succeed, retry that with these", successor.id),
+    };
     Code::WrongState
         .because(format!("task {id} has been retried already, with other limits, as task {}", successor.id))
-        .suggest(format!("retry task {} with these, once it has failed or is canceled", successor.id))
+        .suggest(advice)
         .into()
 }

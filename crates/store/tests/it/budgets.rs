@@ -218,3 +218,20 @@ fn a_plan_with_no_runs_left_does_not_wait_for_an_agent_that_never_claims() {
         ("failed budget_exceeded".into(), Some(text("A")))
     );
 }
+
+#[test]
+fn a_retry_takes_over_the_budget_for_the_earlier_branches_too() {
+    for is_branch_first in [false, true] {
+        let world = World::new();
+        let id = world.submit(Request { budget: runs(3), ..fanout(vec![branch("alpha"), branch("beta")], None) });
+        let branches = ["alpha", "beta"].map(|agent| world.work(agent, final_failure()));
+        let early = is_branch_first.then(|| world.retry("operator", branches[0]).unwrap().0.id);
+        let second = world.retry("operator", id).unwrap().0.id;
+        // The third run goes to the branch's retry in one case, and to the fan-out's in the other.
+        let last = world.work("alpha", final_failure());
+        assert_eq!(early.unwrap_or(last), last);
+        assert_eq!(world.task(second).budget.unwrap().spent.runs, 3);
+        assert_eq!((world.claim("alpha", 9), world.claim("beta", 9)), (vec![], vec![]));
+        assert_eq!(code(world.retry("operator", branches[1])), Code::BudgetExceeded);
+    }
+}

@@ -84,7 +84,7 @@ impl Retry {
             if let Some(plan) = successor.retry_of.as_ref().filter(|retried| **retried != task.id) {
                 terminal::note(&format!("A step is retried with its plan, which is task {plan}."));
             }
-            if task.retried_by.is_some() || successor.retried_by.is_some() {
+            if successor.replayed {
                 let Task { id, state, .. } = &successor;
                 terminal::note(&format!(
                     "It was retried before, so nothing new is started. That retry is {state}: task {id}"
