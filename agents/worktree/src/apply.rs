@@ -25,40 +25,64 @@ pub enum Applied {
 }
 
 /// The trees before and after a patch.
-struct Sides {
-    base: String,
-    theirs: String,
+pub(crate) struct Sides {
+    pub base: String,
+    pub theirs: String,
+}
+
+/// What a checkout may have got from a plan before that was retried.
+#[derive(Default)]
+pub struct BeforeRetry<'a> {
+    /// The changes of the earlier plans, with their patches. The first that the checkout has is replaced.
+    pub plans: Vec<(&'a Changes, &'a Path)>,
+    /// Those of the steps that were kept, for when the hub no longer has those plans.
+    pub kept: Vec<&'a Changes>,
 }
 
 impl ScratchIndex {
     /// The call that puts a patch into it.
-    pub fn applying(&self) -> Call {
+    fn applying(&self) -> Call {
         self.git.call("apply --cached --allow-empty --whitespace=nowarn --no-ignore-whitespace")
     }
 }
 
 impl LocalCheckout {
-    /// It changes files alone, and leaves the index and `HEAD` as they are. `kept` are the changes of the steps that a plan
-    /// has from before its retry.
-    pub async fn apply(&self, changes: &Changes, patch: &Path, kept: &[&Changes]) -> Result<Applied> {
+    /// It changes files alone, and leaves the index and `HEAD` as they are.
+    pub async fn apply(&self, changes: &Changes, patch: &Path, before: &BeforeRetry<'_>) -> Result<Applied> {
         self.check_version()?;
-        let _turn = self.repository.lock("applying").await?;
+        let (git, _turn) = (&self.repository.git, self.repository.lock("applying").await?);
         let mut ours = Snapshot::take(&self.git, &self.index, HiddenEdits::Taken, &[]).await?;
-        let Sides { base, theirs } = match self.sides(changes, patch, &ours).await? {
+        let replaced = self.replaced_by(changes, &before.plans, &ours.tree).await?;
+        let mut onto = ours.tree.clone();
+        if let Some(Sides { base, theirs }) = &replaced {
+            self.add_what_is_in_the_way(&mut ours, theirs, base).await?;
+            onto = match git.merge(theirs, &ours.tree, base).await? {
+                Merge::Clean(tree) => tree,
+                Merge::Conflict(files) => return Ok(Applied::Conflict(files)),
+            };
+        }
+        let Sides { mut base, theirs } = match self.sides(changes, patch, &onto).await? {
             Ok(sides) => sides,
-            Err(ending) => return Ok(ending),
+            Err(files) => return Ok(Applied::Conflict(files)),
         };
+        let without_obstacles = ours.tree.clone();
         self.add_what_is_in_the_way(&mut ours, &base, &theirs).await?;
+        let onto = match git.merge(&without_obstacles, &onto, &ours.tree).await? {
+            Merge::Clean(tree) => tree,
+            Merge::Conflict(files) => return Ok(Applied::Conflict(files)),
+        };
         let records = self.repository.records();
         let noted = records.iter().filter_map(|record| self.repository.applied(record)).collect();
         // Clean-up removes a note with its branch.
-        let kept = kept.iter().map(|step| AppliedChanges { base: step.base.clone(), commit: step.commit.clone() });
-        let base = match self.base_after(noted, changes, &ours.tree).await? {
-            Some(later) => later,
-            None => self.base_after(kept.collect(), changes, &ours.tree).await?.unwrap_or(base),
-        };
+        let kept = |step: &&Changes| AppliedChanges { base: step.base.clone(), commit: step.commit.clone() };
+        for earlier in [noted, before.kept.iter().map(kept).collect()] {
+            if let Some(later) = self.base_after(earlier, changes, &onto).await? {
+                base = later;
+                break;
+            }
+        }
         // Outside the checkout no merge driver applies. One could drop a change, or add it a second time.
-        let merged = match self.repository.git.merge(&base, &ours.tree, &theirs).await? {
+        let merged = match git.merge(&base, &onto, &theirs).await? {
             Merge::Clean(tree) => tree,
             Merge::Conflict(files) => return Ok(Applied::Conflict(files)),
         };
@@ -87,23 +111,49 @@ impl LocalCheckout {
         Ok(entries.iter().map(|[letter, path]| (letter.display().to_string(), path.display().to_string())).collect())
     }
 
-    /// The base is the task's own commit, or else the files that the patch names. A clone that has neither gets the patch
-    /// as it stands, and the error is then what has come of that.
-    async fn sides(&self, changes: &Changes, patch: &Path, ours: &Snapshot) -> Result<Result<Sides, Applied>> {
-        let scratch = ScratchIndex::empty(&self.git)?;
+    /// The earlier changes that `ours` has, unless `changes` have started from files that have them too.
+    async fn replaced_by(&self, changes: &Changes, earlier: &[(&Changes, &Path)], ours: &str) -> Result<Option<Sides>> {
+        let git = &self.repository.git;
+        for (own, patch) in earlier {
+            let Ok(sides) = self.sides(own, patch, ours).await? else { continue };
+            let is_in = async |files: &str| {
+                anyhow::Ok(
+                    git.merge(&sides.base, files, &sides.theirs).await?.clean() == Some(git.tree_of(files).await?),
+                )
+            };
+            let is_beside =
+                own.base == changes.base || git.has_commit(&changes.base).await? && !is_in(&changes.base).await?;
+            if is_beside && is_in(ours).await? {
+                return Ok(Some(sides));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The base is the task's own commit, or else the files that the patch names. A clone that has neither tries the patch
+    /// on the files `ours`, and the error names those that it does not fit.
+    pub(crate) async fn sides(
+        &self,
+        changes: &Changes,
+        patch: &Path,
+        ours: &str,
+    ) -> Result<Result<Sides, Vec<String>>> {
+        let mut scratch = ScratchIndex::empty(&self.git)?;
         let succeeds = async |call: Call| anyhow::Ok(call.output().await?.status.success());
         let mut has_base =
             is_commit_id(&changes.base) && succeeds(scratch.git.call("read-tree").arg(&changes.base)).await?;
         if !has_base {
+            let files = ScratchIndex::empty(&self.git)?;
+            files.git.call("read-tree").arg(ours).run().await?;
             let flag = OsString::from_iter(["--build-fake-ancestor=".as_ref(), scratch.path.as_os_str()]);
-            has_base = succeeds(ours.index.git.call("apply").arg(flag).arg(patch)).await?
+            has_base = succeeds(files.git.call("apply").arg(flag).arg(patch)).await?
                 && succeeds(scratch.git.call("write-tree")).await?;
-        }
-        if !has_base {
-            if succeeds(ours.index.applying().args(["--check", "--reverse"]).arg(patch)).await? {
-                return Ok(Err(Applied::Already));
+            if !has_base {
+                if succeeds(files.applying().arg("--reverse").arg(patch)).await? {
+                    return Ok(Ok(Sides { base: files.write_tree().await?, theirs: ours.into() }));
+                }
+                scratch = files;
             }
-            scratch.git.call("read-tree").arg(&ours.tree).run().await?;
         }
         let base = scratch.write_tree().await?;
         let applied = scratch.applying().arg(patch).output().await?;
@@ -117,7 +167,7 @@ impl LocalCheckout {
             "git does not take the patch: {}",
             errandry_text::clip(&words, 2000)
         );
-        Ok(Err(Applied::Conflict(files)))
+        Ok(Err(files))
     }
 
     /// Git would write over an ignored file. As a part of `ours`, such a file is a conflict instead.

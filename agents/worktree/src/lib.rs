@@ -25,6 +25,7 @@ mod report;
 mod repository;
 mod saving;
 mod script;
+mod secrets;
 mod settings;
 mod snapshot;
 mod start;
@@ -32,7 +33,7 @@ mod steps;
 mod submission;
 mod submodules;
 
-pub use apply::Applied;
+pub use apply::{Applied, BeforeRetry};
 pub use cleanup::{Listed, Standing, list, prune};
 pub use handler::InWorktrees;
 pub use repository::{LocalCheckout, Repository};

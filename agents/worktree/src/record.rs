@@ -58,8 +58,10 @@ pub struct Record {
     pub started_from: StartedFrom,
     /// The commits of the earlier steps' changes that it began with.
     pub merged: Vec<String>,
-    /// Whether the patch of one of those was kept from the hub. It may hold a secret that this agent does not know.
+    /// Whether it began with files of a step or a parent that may hold a secret which this agent does not know.
     pub builds_on_withheld: bool,
+    /// The commits by which another clone knows the project.
+    pub history: Vec<String>,
     /// Where the agent starts, below the top.
     pub subfolder: PathBuf,
     /// How often a failed check has gone back to the agent.

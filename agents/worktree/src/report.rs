@@ -1,20 +1,14 @@
 //! Telling the hub where an attempt works, and what it has changed.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
-
 use anyhow::{Context, Result};
 use errandry_client::Client;
 use errandry_client::api::{self, Changes, WorktreeReport, code, limits};
 use errandry_client::worker::Secrets;
 use errandry_text::clip;
-use tokio::task::spawn_blocking;
 
 use crate::record::{UploadedPatch, Worktree};
 
 const PATH_BYTES: usize = 1000;
-const PIECE_BYTES: u64 = 1 << 20;
 
 impl Worktree {
     /// With no changes.
@@ -23,6 +17,7 @@ impl Worktree {
         let worktree = api::Worktree {
             folder: clip(&record.folder.to_string_lossy(), PATH_BYTES),
             merged: record.merged.clone(),
+            history: record.history.clone(),
             ..Default::default()
         };
         WorktreeReport { attempt: record.attempt, started_from: record.started_from, worktree, ..Default::default() }
@@ -60,8 +55,7 @@ impl Worktree {
         }
         let path = self.state().join("changes.patch");
         self.objects().write_patch(changes, &path).await?;
-        let (own_path, secrets) = (path.clone(), secrets.clone());
-        let uploaded = match spawn_blocking(move || holds_secret(&own_path, &secrets)).await?? {
+        let uploaded = match self.holds_secret(changes, &path, secrets).await? {
             true => None,
             false => Some(client.upload_file(&path).await),
         };
@@ -75,17 +69,4 @@ impl Worktree {
             Some(UploadedPatch { base: changes.base.clone(), commit: changes.commit.clone(), file: file.clone() });
         Ok(Some(file))
     }
-}
-
-fn holds_secret(patch: &Path, secrets: &Secrets) -> io::Result<bool> {
-    let (mut file, mut piece) = (BufReader::new(File::open(patch)?), Vec::new());
-    while file.by_ref().take(PIECE_BYTES).read_to_end(&mut piece)? > 0 {
-        file.by_ref().take(PIECE_BYTES).read_until(b'\n', &mut piece)?;
-        let text = String::from_utf8_lossy(&piece);
-        if secrets.blank(&text) != text {
-            return Ok(true);
-        }
-        piece.clear();
-    }
-    Ok(false)
 }

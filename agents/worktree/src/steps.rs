@@ -6,16 +6,16 @@
 use std::{fmt, io};
 
 use anyhow::{Context, Result};
-use errandry_client::api::{Changes, EarlierChanges, FileInfo, StartedFrom, is_commit_id, log_kind};
+use errandry_client::Client;
+use errandry_client::api::{Changes, EarlierChanges, FileInfo, StartedFrom, is_commit_id, limits, log_kind};
 use errandry_client::worker::save_files;
 use errandry_text::clip;
 
-use crate::Repository;
 use crate::git::Git;
 use crate::objects::Merge;
 use crate::opening::Opener;
 use crate::record::{AppliedChanges, Record};
-use crate::snapshot::ScratchIndex;
+use crate::{LocalCheckout, Repository};
 
 /// How many files in conflict are named.
 const NAMED_FILES: usize = 50;
@@ -27,6 +27,12 @@ pub struct StepConflict {
     /// The last is the one that did not merge.
     pub steps: Vec<String>,
     pub files: Vec<String>,
+}
+
+impl StepConflict {
+    fn new(steps: Vec<String>, files: Vec<String>) -> Self {
+        Self { steps, files: files.iter().take(NAMED_FILES).map(|file| clip(file, 300)).collect() }
+    }
 }
 
 impl fmt::Display for StepConflict {
@@ -46,16 +52,32 @@ impl Git {
         Ok(is_commit_id(id) && self.commit_named(id).await?.is_some())
     }
 
+    /// The last commits up to `start`, which a shallow clone may have, and the very first.
+    pub async fn history(&self, start: &str) -> Result<Vec<String>> {
+        let last = self.call("rev-list --first-parent -n").args([&(limits::HISTORY - 1).to_string(), start]);
+        let first = self.call("rev-list --first-parent --max-parents=0").arg(start);
+        let (last, first) = tokio::try_join!(last.text(), first.text())?;
+        Ok(last.lines().filter(|commit| *commit != first).chain([&*first]).map(Into::into).collect())
+    }
+
+    async fn is_project_of(&self, step: &EarlierChanges) -> Result<bool> {
+        for commit in [&step.changes.base].into_iter().chain(step.history.iter().rev()) {
+            if self.has_commit(commit).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// A commit with the changes of all these steps on top of `start`. The error may be a [`StepConflict`].
     pub async fn combine(&self, start: &str, steps: &[(String, Changes)]) -> Result<String> {
         let mut tip = start.to_owned();
         for (place, (name, changes)) in steps.iter().enumerate() {
             let clean = |merge, first: usize| match merge {
                 Merge::Clean(tree) => Ok(tree),
-                Merge::Conflict(files) => Err(StepConflict {
-                    steps: steps[first..=place].iter().map(|(name, _)| name.clone()).collect(),
-                    files: files.iter().take(NAMED_FILES).map(|file| clip(file, 300)).collect(),
-                }),
+                Merge::Conflict(files) => {
+                    Err(StepConflict::new(steps[first..=place].iter().map(|(name, _)| name.clone()).collect(), files))
+                }
             };
             let message = format!("The changes of the step {name}");
             // This leaves out what that step's `setup` had changed.
@@ -109,54 +131,79 @@ impl Opener<'_> {
 
     /// Puts the earlier steps' changes into a record that has just been given its start.
     pub async fn add_earlier_changes(&self, record: &mut Record) -> Result<()> {
-        let (git, mut here) = (&self.settings.checkout.repository.git, Vec::<(&EarlierChanges, String)>::new());
+        let (checkout, mut here) = (&self.settings.checkout, Vec::new());
         for earlier in &self.task().earlier_changes {
-            let Some(commit) = self.commit_of(earlier).await? else {
-                let notice = format!("The changes of the step {} are in another repository.", earlier.step);
+            if checkout.repository.git.is_project_of(earlier).await? {
+                here.push(earlier.clone());
+            } else {
+                let notice = format!("The changes of the step {} are in another project's repository.", earlier.step);
                 self.claim.log_line(log_kind::NOTICE, &notice);
                 self.claim.say(notice);
-                continue;
-            };
-            let bases = here.iter().filter(|(base, _)| earlier.builds_on.contains(&base.changes.commit));
-            let after: Vec<_> = [&*commit].into_iter().chain(bases.map(|(_, commit)| &**commit)).collect();
-            let commit = git.commit(&git.tree_of(&commit).await?, &after, FROM_A_PATCH).await?;
-            here.push((earlier, commit));
+            }
         }
-        record.merged = here.iter().map(|(earlier, _)| earlier.changes.commit.clone()).collect();
-        record.builds_on_withheld = here.iter().any(|(earlier, _)| earlier.patch.is_none());
-        let is_base =
-            |own: &EarlierChanges| here.iter().any(|(later, _)| later.builds_on.contains(&own.changes.commit));
-        let steps: Vec<_> = (here.iter().filter(|(own, _)| !is_base(own)))
-            .map(|(own, commit)| (own.step.clone(), Changes { commit: commit.clone(), ..own.changes.clone() }))
-            .collect();
-        if !steps.is_empty() {
-            let tip = git.combine(&record.start, &steps).await?;
+        record.merged = here.iter().map(|earlier| earlier.changes.commit.clone()).collect();
+        record.builds_on_withheld |= here.iter().any(|earlier| earlier.patch.is_none());
+        if !here.is_empty() {
+            let tip = checkout.merge_steps(&self.settings.client, &record.start, &here).await?;
             (record.turn_start, record.tip, record.work) = (tip.clone(), tip.clone(), Some(tip));
             record.started_from = StartedFrom::Steps;
         }
         Ok(())
     }
+}
 
-    /// Another clone makes the commit from the patch, if it has the base.
-    async fn commit_of(&self, EarlierChanges { step, changes, patch, .. }: &EarlierChanges) -> Result<Option<String>> {
-        let checkout = &self.settings.checkout;
-        let git = &checkout.repository.git;
-        if !git.has_commit(&changes.base).await? {
-            return Ok(None);
+impl LocalCheckout {
+    /// As one, the changes of the steps on which no other of these builds. `None` if some are in another project.
+    pub async fn combine_from_patches(&self, client: &Client, steps: &[EarlierChanges]) -> Result<Option<Changes>> {
+        let git = &self.repository.git;
+        for step in steps {
+            if !git.is_project_of(step).await? {
+                return Ok(None);
+            }
         }
-        if git.has_commit(&changes.commit).await? {
-            return Ok(Some(changes.commit.clone()));
+        let Some(EarlierChanges { changes: last, .. }) = steps.last() else { return Ok(None) };
+        let start = match git.has_commit(&last.base).await? {
+            true => last.base.clone(),
+            false => self.git.commit_named("HEAD").await?.context("this checkout has no commit")?,
+        };
+        git.changes(&last.branch, &start, &self.merge_steps(client, &start, steps).await?).await.map(Some)
+    }
+
+    /// A commit with their changes on top of `start`. Each comes after those that it builds on.
+    async fn merge_steps(&self, client: &Client, start: &str, steps: &[EarlierChanges]) -> Result<String> {
+        let (git, mut here) = (&self.repository.git, Vec::<(&EarlierChanges, Changes)>::new());
+        for step in steps {
+            let own = self.commits_of(client, start, step).await?;
+            let bases = here.iter().filter(|(base, _)| step.builds_on.contains(&base.changes.commit));
+            let after: Vec<_> = [&*own.commit].into_iter().chain(bases.map(|(_, base)| &*base.commit)).collect();
+            let commit = git.commit(&git.tree_of(&own.commit).await?, &after, FROM_A_PATCH).await?;
+            here.push((step, Changes { commit, ..own }));
+        }
+        here.retain(|(own, _)| !steps.iter().any(|later| later.builds_on.contains(&own.changes.commit)));
+        git.combine(start, &here.into_iter().map(|(step, own)| (step.step.clone(), own)).collect::<Vec<_>>()).await
+    }
+
+    /// Another clone makes the commit from the patch. If it lacks the base too, it puts the patch on `start`.
+    async fn commits_of(&self, client: &Client, start: &str, earlier: &EarlierChanges) -> Result<Changes> {
+        let (git, EarlierChanges { step, changes, patch, .. }) = (&self.repository.git, earlier);
+        let has_base = git.has_commit(&changes.base).await?;
+        if has_base && git.has_commit(&changes.commit).await? {
+            return Ok(changes.clone());
         }
         let id = patch.clone().with_context(|| format!("the hub does not have the patch of the step {step}"))?;
-        let (folder, client) = (tempfile::tempdir()?, &self.settings.client);
+        let folder = tempfile::tempdir()?;
         let open = |id: String| async move { client.download(&id).await.map_err(io::Error::other) };
         let stored = FileInfo { id, name: "patch".into(), ..FileInfo::default() };
         save_files(&[stored], folder.path(), open).await.context("cannot download an earlier step's patch")?;
-        let index = ScratchIndex::empty(&checkout.git)?;
-        index.git.call("read-tree").arg(&changes.base).run().await?;
-        index.applying().arg(folder.path().join("patch")).run().await?;
+        let base = if has_base { &changes.base } else { start };
+        let conflict = |files| StepConflict::new(vec![step.clone()], files);
+        let sides = self.sides(changes, &folder.path().join("patch"), base).await?.map_err(conflict)?;
+        let tree = match git.merge(&sides.base, base, &sides.theirs).await? {
+            Merge::Clean(tree) => tree,
+            Merge::Conflict(files) => return Err(conflict(files).into()),
+        };
         // Each step that makes it gets the same commit, which is then their base.
         let git = git.clone().with("GIT_AUTHOR_DATE", FIXED_TIME).with("GIT_COMMITTER_DATE", FIXED_TIME);
-        git.commit(&index.write_tree().await?, &[&changes.base], FROM_A_PATCH).await.map(Some)
+        Ok(Changes { base: base.into(), commit: git.commit(&tree, &[base], FROM_A_PATCH).await?, ..changes.clone() })
     }
 }

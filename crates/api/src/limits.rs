@@ -30,3 +30,5 @@ pub const KEEP_ALIVE: std::time::Duration = std::time::Duration::from_secs(5);
 pub const SCHEDULE_BYTES: usize = 256 << 10;
 /// The most paths that a worktree's `left_out` names.
 pub const LEFT_OUT: usize = 20;
+/// The most commits in a worktree's `history`.
+pub const HISTORY: usize = 10;

@@ -342,4 +342,7 @@ pub struct EarlierChanges {
     /// listed as the bases for a merge.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub builds_on: Vec<String>,
+    /// As the step's `worktree` has it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<String>,
 }

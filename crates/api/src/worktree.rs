@@ -89,6 +89,10 @@ pub struct Worktree {
     /// The commits of the task's `earlier_changes` that it began with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub merged: Vec<String>,
+    /// For a plan's step, the last commits before its work and the very first. A repository that has any of them is a clone
+    /// of the same project.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<String>,
 }
 
 /// How an attempt's worktree stands. It replaces the report before it, and does not renew the claim.

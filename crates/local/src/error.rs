@@ -15,7 +15,7 @@ pub enum ErrorKind {
 }
 
 #[derive(Debug)]
-struct AdvisedError {
+pub struct AdvisedError {
     kind: ErrorKind,
     message: String,
     advice: String,

@@ -85,6 +85,7 @@ class Worktree(Record):
     check_passed: bool | None = None
     left_out: list[str] = Field(default_factory=list)
     merged: list[str] = Field(default_factory=list)
+    history: list[str] = Field(default_factory=list)
 
 
 class BranchResult(Record):
@@ -187,6 +188,7 @@ class EarlierChanges(Record):
     changes: Changes
     patch: str | None = None
     builds_on: list[str] = Field(default_factory=list)
+    history: list[str] = Field(default_factory=list)
 
 
 class Parent(Record):

@@ -17,6 +17,8 @@ pub struct EarlierChanges {
     /// The commits of those before it in the same list that it has gone on from.
     #[serde(default, skip_serializing_if = "is_default")]
     pub builds_on: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub history: Vec<String>,
 }
 
 impl EarlierChanges {
@@ -27,6 +29,7 @@ impl EarlierChanges {
             changes: worktree.changes.clone()?,
             patch: worktree.patch,
             builds_on: Vec::new(),
+            history: worktree.history.clone(),
         })
     }
 }

@@ -53,11 +53,15 @@ pub struct Worktree {
     /// The commits of the earlier steps' changes that it began with.
     #[serde(default, skip_serializing_if = "is_default")]
     pub merged: Vec<String>,
+    /// The commits by which another clone knows the project.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub history: Vec<String>,
 }
 
 impl Worktree {
     pub(super) fn bytes(&self) -> u64 {
-        (512 + self.folder.len() + 64 * self.merged.len() + self.left_out.iter().map(String::len).sum::<usize>()) as u64
+        let commits = self.merged.len() + self.history.len();
+        (512 + self.folder.len() + 64 * commits + self.left_out.iter().map(String::len).sum::<usize>()) as u64
     }
 
     /// It is made when the task is read. A stored one would pile up with each report, and stay when the changes are undone.

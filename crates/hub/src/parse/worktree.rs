@@ -35,6 +35,7 @@ pub(crate) fn worktree(report: WorktreeReport) -> Result<Worktree> {
         check_passed: report.worktree.check_passed,
         left_out: list("worktree.left_out", report.worktree.left_out, limits::LEFT_OUT, path)?,
         merged: list("worktree.merged", report.worktree.merged, MERGED_STEPS, commit)?,
+        history: list("worktree.history", report.worktree.history, limits::HISTORY, commit)?,
     })
 }
 

@@ -72,5 +72,6 @@ pub(super) fn earlier_changes(earlier: &EarlierChanges) -> api::EarlierChanges {
         changes,
         patch: text(&earlier.patch),
         builds_on: earlier.builds_on.clone(),
+        history: earlier.history.clone(),
     }
 }

@@ -18,8 +18,8 @@ pub(super) fn started_from(worktree: &Worktree) -> api::StartedFrom {
 }
 
 pub(super) fn worktree(worktree: &Worktree) -> api::Worktree {
-    let (folder, left_out) = (worktree.folder.clone(), worktree.left_out.clone());
-    api::Worktree { folder, check_passed: worktree.check_passed, left_out, merged: worktree.merged.clone() }
+    let Worktree { folder, check_passed, left_out, merged, history, .. } = worktree.clone();
+    api::Worktree { folder, check_passed, left_out, merged, history }
 }
 
 pub(super) fn changes(task: &Task) -> Option<api::Changes> {

@@ -55,7 +55,8 @@ impl Secrets {
         Self::new(self.values().iter().map(String::as_str).chain([value]))
     }
 
-    fn values(&self) -> Arc<[String]> {
+    /// For a search that blanking cannot do.
+    pub fn values(&self) -> Arc<[String]> {
         self.0.lock().clone()
     }
 

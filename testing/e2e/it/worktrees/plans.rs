@@ -1,7 +1,7 @@
 //! A plan's steps start from each other's changes, and the caller takes them all at once.
 
 use errandry_client::api::{StartedFrom, Task, TaskState};
-use errandry_harness::assert_contains;
+use errandry_harness::{Process, assert_contains};
 
 use super::{Shop, output, stat};
 
@@ -13,6 +13,16 @@ impl Shop {
         };
         self.hub.write("plan.toml", steps.iter().map(table).collect::<String>());
         self.hub.settled(self.sh("errandry plan run ../plan.toml --detach").await.trim()).await
+    }
+
+    /// The agents `one` in this repository, and `far` in a clone of it.
+    async fn agents_in_two_clones(&self) -> [Process; 2] {
+        self.sh("git clone -q . ../clone").await;
+        [self.agent("one").await, self.hub.worker("far --worktree --cwd clone", "set -e; eval \"$(cat)\"").await]
+    }
+
+    async fn retry(&self, plan: &Task) -> Task {
+        self.hub.settled(self.sh(&format!("touch ~/go; errandry task retry {}", plan.id)).await.trim()).await
     }
 
     async fn step(&self, plan: &Task, index: usize) -> Task {
@@ -79,8 +89,7 @@ async fn a_conflict_fails_the_step_and_names_the_files() {
 #[tokio::test]
 async fn a_step_in_another_clone_mends_what_a_failed_step_has_left() {
     let shop = Shop::open().await;
-    shop.sh("git clone -q . ../clone").await;
-    let _agents = [shop.agent("one").await, shop.hub.worker("far --worktree --cwd clone", "eval \"$(cat)\"").await];
+    let _agents = shop.agents_in_two_clones().await;
     let mend = ("mend", "far", "after = 'try'\nwhen = 'failed'", "echo mended >> work");
     let plan = shop.plan(&[("try", "one", "", "echo half > work; exit 1"), mend]).await;
     assert_eq!(plan.state, TaskState::Completed);
@@ -167,8 +176,7 @@ async fn applying_a_retry_adds_only_what_the_first_plan_lacked() {
 #[tokio::test]
 async fn steps_in_two_clones_are_merged_from_where_they_forked() {
     let shop = Shop::open().await;
-    shop.sh("git clone -q . ../clone").await;
-    let _agents = [shop.agent("one").await, shop.hub.worker("far --worktree --cwd clone", "eval \"$(cat)\"").await];
+    let _agents = shop.agents_in_two_clones().await;
     for [first, mend, beside, join] in
         [["one", "one", "one", "far"], ["one", "far", "one", "one"], ["far", "one", "far", "far"]]
     {
@@ -189,8 +197,7 @@ async fn steps_in_two_clones_are_merged_from_where_they_forked() {
 #[tokio::test]
 async fn last_steps_in_one_clone_share_the_step_that_was_in_another() {
     let shop = Shop::open().await;
-    shop.sh("git clone -q . ../clone").await;
-    let _agents = [shop.agent("one").await, shop.hub.worker("far --worktree --cwd clone", "eval \"$(cat)\"").await];
+    let _agents = shop.agents_in_two_clones().await;
     // A commit's time counts in seconds, and the agent does one step at a time.
     let plan = shop
         .plan(&[
@@ -201,4 +208,119 @@ async fn last_steps_in_one_clone_share_the_step_that_was_in_another() {
         .await;
     shop.apply(&plan).await.ok();
     assert_eq!(shop.sh("git status --short").await, "?? added\n");
+}
+
+#[tokio::test]
+async fn a_step_in_a_clone_that_lacks_the_base_gets_the_changes_all_the_same() {
+    let ahead = "echo later > later; git add .; commit -m later";
+    for (difference, [first, second]) in [
+        ("echo mine > notes", ["one", "far"]),
+        (ahead, ["one", "far"]),
+        (&format!("cd ../clone; {ahead}"), ["far", "one"]),
+    ] {
+        let shop = Shop::open().await;
+        let _agents = shop.agents_in_two_clones().await;
+        shop.sh(difference).await;
+        let steps = [("write", first, "", "echo new > README"), ("copy", second, "after = 'write'", "cp README copy")];
+        shop.apply(&shop.plan(&steps).await).await.ok();
+        assert_eq!(shop.sh("cat README copy").await, "new\nnew\n", "{difference}");
+    }
+}
+
+#[tokio::test]
+async fn a_step_fails_if_its_clone_cannot_take_the_changes_and_one_in_another_project_goes_without() {
+    let shop = Shop::open().await;
+    let _agents = shop.agents_in_two_clones().await;
+    shop.sh("echo mine > README; git init -q ../other; cd ../other; commit --allow-empty -m other").await;
+    let _other = shop.hub.worker("other --worktree --cwd other", "ls; echo own > own").await;
+    let plan = shop
+        .plan(&[
+            ("write", "one", "", "echo new >> README; echo new > added"),
+            ("review", "far", "after = 'write'", "true"),
+            ("elsewhere", "other", "after = 'write'", "x"),
+        ])
+        .await;
+    let error = plan.steps[1].error.as_ref().unwrap();
+    assert_eq!(error.code, "merge_conflict");
+    assert_contains(&error.message, "the step write conflict with the files to start from, in README");
+    assert_eq!(output(&shop.step(&plan, 2).await), "");
+    shop.apply(&plan).await.exits(1).says("Take each in a checkout of its own project");
+}
+
+#[tokio::test]
+async fn last_steps_in_another_clone_are_applied_as_one() {
+    let shop = Shop::open().await;
+    let _agents = shop.agents_in_two_clones().await;
+    shop.sh("cd ../clone; commit --allow-empty -m ahead").await;
+    let plan = shop
+        .plan(&[
+            ("first", "far", "", "echo draft > README; echo trial > trial"),
+            ("look", "far", "after = 'first'", "true"),
+            ("undo", "far", "after = 'look'", "rm trial"),
+            ("mend", "one", "after = 'first'", "echo final > README"),
+        ])
+        .await;
+    shop.apply(&plan).await.ok();
+    assert_eq!(shop.sh("git status --short; cat README").await, " M README\nfinal\n");
+    assert_contains(&shop.apply(&plan).await.ok(), "has those changes already");
+}
+
+#[tokio::test]
+async fn applying_a_retry_from_another_clone_replaces_what_the_first_plan_had_brought() {
+    let shop = Shop::open().await;
+    let _agents = shop.agents_in_two_clones().await;
+    let plan = shop
+        .plan(&[
+            ("first", "far", "", "echo draft > README; echo trial > trial"),
+            ("last", "far", "after = 'first'", "test -e ~/go; echo final > README; rm trial"),
+        ])
+        .await;
+    shop.apply(&plan).await.ok();
+    shop.sh("echo mine > notes").await;
+    let retry = shop.retry(&plan).await;
+    for _ in 0..2 {
+        shop.apply(&retry).await.ok();
+        assert_eq!(shop.sh("git status --short; cat README").await, " M README\n?? notes\nfinal\n");
+    }
+}
+
+#[tokio::test]
+async fn applying_the_retry_of_a_partial_plan_takes_back_the_work_that_it_has_dropped() {
+    let shop = Shop::open().await;
+    let _agent = shop.agent("one").await;
+    let plan = shop
+        .plan(&[
+            ("first", "one", "", "echo draft > README"),
+            ("try", "one", "after = 'first'", "test -e ~/go || { echo half > half; exit 1; }; echo whole > whole"),
+            ("tell", "one", "after = 'try'\nwhen = 'ended'", "ls ?al? ?hol? > report || true"),
+        ])
+        .await;
+    shop.apply(&plan).await.ok();
+    assert_eq!(shop.read("report"), "half\n");
+    assert_contains(&shop.apply(&shop.retry(&plan).await).await.ok(), "D half");
+    assert_eq!(shop.sh("git status --short; cat report").await, " M README\n?? report\n?? whole\nwhole\n");
+}
+
+#[tokio::test]
+async fn a_secret_keeps_a_binary_patch_and_a_childs_patch_from_the_hub() {
+    let shop = Shop::open().await;
+    let _agents = [shop.agent_with("one", &["--secret", "ODD"]).await, shop.agent("two").await];
+    for (value, is_uploaded) in [("$ODD", false), ("$PLAIN", true)] {
+        let binary = shop.ask("one", &format!("printf '\\0key=%s' {value} > settings.db")).await;
+        let asking = "errandry ask two --json 'echo more >> settings'";
+        let parent = shop.ask("one", &format!("echo key={value} > settings; {asking} > ~/child")).await;
+        let child: Task = serde_json::from_str(&shop.sh("cat ~/child").await).unwrap();
+        assert_eq!((stat(&child), child.started_from), ((1, 1, 0), Some(StartedFrom::Parent)));
+        assert_eq!([&binary, &parent, &child].map(|task| task.patch().is_some()), [is_uploaded; 3], "{value}");
+    }
+}
+
+#[tokio::test]
+async fn a_secret_of_several_lines_keeps_a_patch_from_the_hub() {
+    let shop = Shop::open().await;
+    let work = shop.hub.command(&["work", "one", "--worktree", "--cwd", "shop", "--secret", "PEM", "--", "sh"]);
+    let worker = work.env("PEM", "-----BEGIN-----\nabcdef\n-----END-----").spawn();
+    worker.says("is ready").await;
+    let task = shop.ask("one", "echo \"$PEM\" > key.pem").await;
+    assert_eq!((stat(&task), task.patch()), ((1, 3, 0), None));
 }

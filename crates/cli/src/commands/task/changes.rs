@@ -1,18 +1,17 @@
 //! `errandry task diff` and `errandry task apply`.
 
 use std::io::{self, BufRead, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use errandry_client::Client;
-use errandry_client::api::{Changes, FileInfo, Task, TaskState};
-use errandry_client::worker::save_files;
+use errandry_client::api::{Changes, Task, TaskState};
 use errandry_local::ErrorKind;
 use errandry_text::{counted, escape};
-use errandry_worktree::{Applied, LocalCheckout, StepConflict};
+use errandry_worktree::{Applied, BeforeRetry, LocalCheckout};
 use serde_json::json;
-use tempfile::TempDir;
 
+use super::patch::{patch_of, patches_before_retry};
 use crate::exit::Exit;
 use crate::{outcome, terminal};
 
@@ -34,13 +33,6 @@ pub struct Diff {
 pub struct Apply {
     /// The task's id. A plan's takes the changes of all its steps
     id: String,
-}
-
-/// A task's changes, with their patch in a file.
-struct Patch {
-    changes: Changes,
-    file: PathBuf,
-    _folder: TempDir,
 }
 
 impl Diff {
@@ -82,11 +74,18 @@ impl Apply {
         let here = LocalCheckout::around(Path::new("."))
             .map_err(|error| ErrorKind::Usage.because(format!("{error:#}"), advice))?;
         let patch = patch_of(client, &task, Some(&here)).await?;
-        let kept: Vec<_> = task.steps.iter().filter_map(|step| step.changes.as_ref().filter(|_| step.kept)).collect();
+        let earlier = patches_before_retry(client, &task, &here).await?;
+        let before = BeforeRetry {
+            plans: earlier.iter().map(|patch| (&patch.changes, &*patch.file)).collect(),
+            kept: task.steps.iter().filter_map(|step| step.changes.as_ref().filter(|_| step.kept)).collect(),
+        };
         let (files, said) = match &patch {
             None => (Vec::new(), nothing(&task)),
-            Some(patch) => match here.apply(&patch.changes, &patch.file, &kept).await? {
+            Some(patch) => match here.apply(&patch.changes, &patch.file, &before).await? {
                 Applied::Conflict(files) => return Err(conflict(&files, &patch.changes, &task)),
+                Applied::Already if patch.changes.files == 0 => {
+                    (Vec::new(), "In all, its steps have changed nothing.".into())
+                }
                 Applied::Already => (Vec::new(), "This checkout has those changes already.".into()),
                 Applied::Done(files) => {
                     let line = |(letter, file): &(String, String)| format!("{letter} {}\n", escape::line(file, 300));
@@ -163,55 +162,6 @@ async fn own_or_branches(client: &Client, task: &Task) -> Result<Vec<(Option<Str
         tasks.push((Some(branch.name.clone()), client.task(&branch.task).await?));
     }
     Ok(tasks)
-}
-
-/// The hub's patch, which is the one that the console shows. Only this machine's repository has one that was kept from
-/// the hub, or that the worker has not sent yet.
-async fn patch_of(client: &Client, task: &Task, here: Option<&LocalCheckout>) -> Result<Option<Patch>> {
-    let mut changes = task.changes.clone();
-    if let (Some(here), TaskState::Failed | TaskState::Canceled) = (here, task.state) {
-        changes = here.repository.changes_of_stopped(&task.id, task.attempt).await?.or(changes);
-    }
-    if task.last_steps.len() > 1 {
-        changes = Some(of_last_steps(task, here).await?);
-    }
-    let Some(changes) = changes else { return Ok(None) };
-    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let file = folder.path().join("patch");
-    if let Some(id) = task.patch().filter(|_| task.changes.as_ref() == Some(&changes)) {
-        let open = |id: String| async move { client.download(&id).await.map_err(io::Error::other) };
-        let stored = FileInfo { id, name: "patch".into(), ..FileInfo::default() };
-        save_files(&[stored], folder.path(), open).await.context("cannot download the patch")?;
-    } else if !match here {
-        Some(here) => here.repository.write_patch(&changes, &file).await?,
-        None => false,
-    } {
-        let advice = format!("Run this in the agent's repository, which has the branch {}.", changes.branch);
-        return Err(ErrorKind::Failed.because(
-            "the patch or an earlier step's holds a secret or is larger than the hub stores, so the hub does not have it",
-            advice,
-        ));
-    }
-    Ok(Some(Patch { changes, file, _folder: folder }))
-}
-
-/// The hub reads no repository, so the changes of several last steps are merged here.
-async fn of_last_steps(plan: &Task, here: Option<&LocalCheckout>) -> Result<Changes> {
-    let last = || plan.steps.iter().filter(|step| plan.last_steps.contains(&step.name));
-    let steps: Vec<_> = last().filter_map(|step| Some((step.name.clone(), step.changes.clone()?))).collect();
-    let fault = match here {
-        Some(here) => match here.repository.combine(&steps).await {
-            Ok(Some(changes)) => return Ok(changes),
-            Ok(None) => "the changes of the plan's last steps are not all in this repository".into(),
-            Err(error) => format!("{}, so nothing is changed", error.downcast::<StepConflict>()?),
-        },
-        None => "the plan has several last steps, whose changes can be merged only in their repository".into(),
-    };
-    let line = |step: &errandry_client::api::StepResult| {
-        Some(format!("\nerrandry task apply {}   # {}", step.task.as_ref()?, escape::line(&step.name, 80)))
-    };
-    Err(ErrorKind::Failed
-        .because(fault, format!("Take them one at a time:{}", last().filter_map(line).collect::<String>())))
 }
 
 fn print(patch: &Path) -> Result<()> {

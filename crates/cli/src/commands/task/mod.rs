@@ -3,6 +3,7 @@
 mod change;
 mod changes;
 mod list;
+mod patch;
 mod select;
 mod show;
 mod wait;
