@@ -158,14 +158,12 @@ impl Opener<'_> {
     }
 
     async fn begin_anew(&self, worktree: &mut Worktree) -> Result<()> {
-        let start = match (self.given_start().await?, self.earlier_step()) {
+        let Start { from, commit, subfolder } = match (self.given_start().await?, self.earlier_step()) {
             (Some(start), _) => start,
             (None, Some(earlier)) => Start { commit: earlier.start, ..self.own_start().await? },
             (None, None) => self.own_start().await?,
         };
         let record = &mut worktree.record;
-        record.builds_on_withheld = self.may_hold_parents_secret(&start).await?;
-        let Start { from, commit, subfolder } = start;
         (record.started_from, record.subfolder, record.work) = (from, subfolder, None);
         [record.start, record.base, record.turn_start, record.tip] = [(); 4].map(|()| commit.clone());
         self.add_earlier_changes(record).await
@@ -199,7 +197,6 @@ impl Opener<'_> {
     /// What the caller has applied is in its files, and so drops out of the changes. Only if the caller has edited those
     /// lines since does the merge need to be told of that.
     async fn follow(&self, worktree: &mut Worktree, start: Start) -> Result<()> {
-        worktree.record.builds_on_withheld |= self.may_hold_parents_secret(&start).await?;
         // A coding agent finds its session by the folder that it ran in.
         if self.task().checkpoint.is_none() {
             worktree.record.subfolder = start.subfolder;
@@ -233,7 +230,7 @@ impl Opener<'_> {
             return Err(error);
         }
         worktree.mend_link()?;
-        worktree.note_secrets(&self.settings.secrets)?;
+        worktree.repository.note_secrets(&self.settings.agent, &self.settings.secrets)?;
         // A step has a parent.
         if task.parent.is_some() {
             worktree.record.history = worktree.objects().history(&worktree.record.start).await?;

@@ -58,7 +58,7 @@ pub struct Record {
     pub started_from: StartedFrom,
     /// The commits of the earlier steps' changes that it began with.
     pub merged: Vec<String>,
-    /// Whether it began with files of a step or a parent that may hold a secret which this agent does not know.
+    /// Whether the patch of one of those was kept from the hub.
     pub builds_on_withheld: bool,
     /// The commits by which another clone knows the project.
     pub history: Vec<String>,

@@ -1,92 +1,106 @@
 //! Finding secrets in changes. They cannot be blanked there, so such a patch is kept from the hub.
+//!
+//! Files pass between the agents of a repository, and no worker is told another's secrets. So each leaves fingerprints of its own.
 
-use std::fs::File;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use errandry_client::api::Changes;
 use errandry_client::worker::Secrets;
-use errandry_files::{read_value, write_value};
+use errandry_files::write_value;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
 
 use crate::Repository;
-use crate::git::Git;
-use crate::record::{Record, Worktree};
+use crate::record::Worktree;
 
 const PIECE_BYTES: u64 = 1 << 20;
-/// In git's own folder for the worktree, so that it goes with that.
-const FINGERPRINTS: &str = "errandry-fingerprints.json";
+/// How long after an agent's last task its secrets are looked for.
+const KEPT_TIME: Duration = Duration::from_secs(30 * 86_400);
+const FACTOR: u32 = 0x9E37_79B1;
 
-/// By this the worker of a child finds a secret of the parent's, which it is not told.
-#[derive(Serialize, Deserialize)]
+/// So short that many values have it.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Fingerprint {
     bytes: usize,
-    /// It moves along a text for far less than a hash.
-    sum: u8,
-    /// So short that many values have it.
-    hash: [u8; 4],
+    /// The top of a hash that moves along a text for far less than the other.
+    rolling: u16,
+    hash: [u8; 3],
+}
+
+struct Fingerprints {
+    all: BTreeSet<Fingerprint>,
+    salt: String,
+}
+
+fn roll(hash: u32, byte: &u8) -> u32 {
+    hash.wrapping_add(u32::from(*byte)).wrapping_mul(FACTOR)
 }
 
 impl Fingerprint {
     fn of(value: &[u8], salt: &str) -> Self {
         let hash = Sha256::new().chain_update(salt).chain_update(value).finalize();
-        let sum = value.iter().fold(0, |sum: u8, byte| sum.wrapping_add(*byte));
-        Self { bytes: value.len(), sum, hash: std::array::from_fn(|place| hash[place]) }
+        let rolling = (value.iter().fold(0, roll) >> 16) as u16;
+        Self { bytes: value.len(), rolling, hash: std::array::from_fn(|place| hash[place]) }
     }
+}
 
-    fn is_in(&self, text: &[u8], salt: &str) -> bool {
-        let mut sum = 0_u8;
-        text.iter().enumerate().any(|(last, byte)| {
-            sum = sum.wrapping_add(*byte).wrapping_sub(last.checked_sub(self.bytes).map_or(0, |gone| text[gone]));
-            let fits = |first| Self::of(&text[first..=last], salt).hash == self.hash;
-            sum == self.sum && (last + 1).checked_sub(self.bytes).is_some_and(fits)
+impl Fingerprints {
+    /// It passes over the text once for each length.
+    fn are_in(&self, text: &[u8]) -> bool {
+        let mut by_length = BTreeMap::new();
+        for own in &self.all {
+            by_length.entry(own.bytes).or_insert_with(|| vec![false; 1 << 16])[usize::from(own.rolling)] = true;
+        }
+        by_length.into_iter().filter(|(bytes, _)| (1..=text.len()).contains(bytes)).any(|(bytes, is_known)| {
+            let (mut hash, weight) = (text[..bytes - 1].iter().fold(0, roll), FACTOR.wrapping_pow(bytes as u32));
+            text.windows(bytes).any(|window| {
+                let whole = roll(hash, &window[bytes - 1]);
+                hash = whole.wrapping_sub(weight.wrapping_mul(window[0].into()));
+                is_known[(whole >> 16) as usize] && self.all.contains(&Fingerprint::of(window, &self.salt))
+            })
         })
     }
 }
 
-impl Worktree {
-    pub fn note_secrets(&self, secrets: &Secrets) -> Result<()> {
-        let all: Vec<_> =
-            secrets.values().iter().map(|value| Fingerprint::of(value.as_bytes(), &self.record.name)).collect();
-        Ok(write_value(&self.admin().join(FINGERPRINTS), &serde_json::to_string(&all)?)?)
-    }
-
-    /// A patch has the whole of a binary file, and in a form that cannot be searched.
-    pub async fn holds_secret(&self, changes: &Changes, patch: &Path, secrets: &Secrets) -> Result<bool> {
-        let (git, secrets) = (self.objects(), secrets.clone());
-        let finds = move |text: &str| secrets.blank(text) != text;
-        let counts = git.call("diff-tree -r -M --numstat").args([&changes.base, &changes.commit]).text().await?;
-        match counts.lines().any(|line| line.starts_with('-')) {
-            true => git.search_changed_files(&changes.base, &changes.commit, finds).await,
-            false => search(patch, finds).await,
-        }
-    }
-}
-
 impl Repository {
-    /// Whether a secret that a child does not know may be in `commit`, which has the files of this worktree.
-    pub(crate) async fn may_hand_on_secret(&self, parent: &Record, commit: &str) -> Result<bool> {
-        let noted = read_value(&self.admin(parent).join(FINGERPRINTS))?.filter(|_| !parent.builds_on_withheld);
-        let Some(noted) = noted else { return Ok(true) };
-        let (all, salt) = (serde_json::from_str::<Vec<Fingerprint>>(&noted)?, parent.name.clone());
-        let finds = move |text: &str| all.iter().any(|secret| secret.is_in(text.as_bytes(), &salt));
-        self.git.search_changed_files(&parent.base, commit, finds).await
+    fn fingerprints_folder(&self) -> PathBuf {
+        self.state().join("secrets.d")
+    }
+
+    pub(crate) fn note_secrets(&self, agent: &str, secrets: &Secrets) -> Result<()> {
+        let all: Vec<_> = secrets.values().iter().map(|value| Fingerprint::of(value.as_bytes(), &self.id())).collect();
+        let file = self.fingerprints_folder().join(hex::encode(&Sha256::digest(agent.to_lowercase())[..16]));
+        Ok(write_value(&file, &serde_json::to_string(&all)?)?)
+    }
+
+    fn fingerprints(&self) -> Fingerprints {
+        let read = |entry: fs::DirEntry| {
+            let age = entry.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
+            serde_json::from_slice::<Vec<_>>(&fs::read(entry.path()).ok().filter(|_| age < KEPT_TIME)?).ok()
+        };
+        let files = fs::read_dir(self.fingerprints_folder()).into_iter().flatten().flatten();
+        Fingerprints { all: files.filter_map(read).flatten().collect(), salt: self.id() }
     }
 }
 
-impl Git {
-    async fn search_changed_files(
-        &self,
-        base: &str,
-        commit: &str,
-        finds: impl Fn(&str) -> bool + Send + 'static,
-    ) -> Result<bool> {
+impl Worktree {
+    pub async fn holds_secret(&self, changes: &Changes, patch: &Path, secrets: &Secrets) -> Result<bool> {
+        let (git, secrets, others) = (self.objects(), secrets.clone(), self.repository.fingerprints());
+        let finds = move |text: &str| secrets.blank(text) != text || others.are_in(text.as_bytes());
+        let counts = git.call("diff-tree -r -M --numstat").args([&changes.base, &changes.commit]).text().await?;
+        if !counts.lines().any(|line| line.starts_with('-')) {
+            return search(patch, finds).await;
+        }
+        // A patch has the whole of a binary file, and in a form that cannot be searched.
         let file = tempfile::NamedTempFile::new()?;
-        let whole = self.call("diff-tree -r -M --ignore-submodules=all --text --unified=100000000 --output");
-        whole.arg(file.path()).args([base, commit]).run().await?;
+        let whole = git.call("diff-tree -r -M --ignore-submodules=all --text --unified=100000000 --output");
+        whole.arg(file.path()).args([&changes.base, &changes.commit]).run().await?;
         search(file.path(), finds).await
     }
 }
@@ -107,4 +121,21 @@ async fn search(patch: &Path, finds: impl Fn(&str) -> bool + Send + 'static) -> 
         Ok(false)
     };
     Ok(spawn_blocking(searching).await??)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fingerprint_finds_its_value_at_any_place_and_nothing_else() {
+        let all = ["hunter2", "swordfish-9981"].map(|value| Fingerprint::of(value.as_bytes(), "salt")).into();
+        let known = Fingerprints { all, salt: "salt".into() };
+        for text in ["hunter2", "hunter2 first", "é last: hunter2", "hunter swordfish-9981\n"] {
+            assert!(known.are_in(text.as_bytes()), "{text}");
+        }
+        for text in ["", "hunter", "hunter3 swordfish-9918", &"hunter\n2".repeat(10_000)] {
+            assert!(!known.are_in(text.as_bytes()), "{text}");
+        }
+    }
 }

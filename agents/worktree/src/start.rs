@@ -34,21 +34,12 @@ impl Opener<'_> {
             }
             self.claim.log_line(log_kind::NOTICE, "The caller's files are not in this agent's repository.");
         }
-        let Some(record) = self.parents_record() else { return Ok(None) };
+        let Some(parent) = &task.parent_worktree else { return Ok(None) };
+        let Some(record) = repository.records().into_iter().rfind(|record| record.task == *parent) else {
+            return Ok(None);
+        };
         let commit = self.parents_files(&record).await.context("cannot record the files of the parent's worktree")?;
         Ok(Some(Start { from: StartedFrom::Parent, commit, subfolder: record.subfolder }))
-    }
-
-    fn parents_record(&self) -> Option<Record> {
-        let parent = self.task().parent_worktree.as_ref()?;
-        self.settings.checkout.repository.records().into_iter().rfind(|record| record.task == *parent)
-    }
-
-    pub async fn may_hold_parents_secret(&self, start: &Start) -> Result<bool> {
-        match self.parents_record().filter(|_| start.from == StartedFrom::Parent) {
-            Some(parent) => self.settings.checkout.repository.may_hand_on_secret(&parent, &start.commit).await,
-            None => Ok(false),
-        }
     }
 
     /// For a child that was submitted with no checkout. The first branch of a fan-out to begin records them for all.

@@ -15,7 +15,7 @@ pub enum ErrorKind {
 }
 
 #[derive(Debug)]
-pub struct AdvisedError {
+struct AdvisedError {
     kind: ErrorKind,
     message: String,
     advice: String,

@@ -19,7 +19,7 @@ pub use ancestry::ancestors;
 pub use connection::{Connection, DEFAULT_URL};
 pub use credentials::{AgentToken, Hub, read_kept};
 pub use environment::{note, variable};
-pub use error::{AdvisedError, ErrorKind, advice};
+pub use error::{ErrorKind, advice};
 pub use scratch::Scratch;
 pub use signals::Signals;
 pub use work_tree::WorkTree;

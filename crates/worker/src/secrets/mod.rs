@@ -4,6 +4,7 @@ mod search;
 mod streams;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;
@@ -47,7 +48,14 @@ impl Secrets {
     /// Makes these the values, in every clone.
     pub fn replace(&self, values: impl IntoIterator<Item = impl AsRef<str>>) {
         let values = values.into_iter().map(|value| value.as_ref().trim().to_owned());
-        *self.0.lock() = values.filter(|value| value.len() >= SHORTEST).collect();
+        let mut all = BTreeSet::new();
+        for value in values.filter(|value| value.len() >= SHORTEST) {
+            // A key in PEM may be indented, or get other line ends.
+            let is_telling = |line: &&str| line.len() >= SHORTEST_UNNAMED && !line.contains(' ');
+            all.extend(value.lines().map(str::trim).filter(is_telling).map(str::to_owned));
+            all.insert(value);
+        }
+        *self.0.lock() = all.into_iter().collect();
     }
 
     /// These and one more, in a set of its own.
@@ -155,6 +163,15 @@ mod tests {
             assert!(!secrets().blank_json(&mut value), "{wanted}");
         }
         assert_eq!(secrets().blank(r#"C:\é k/é"😀\y, k\/é\"😀\\y\"#), r"C:\é [secret], [secret]\");
+    }
+
+    #[test]
+    fn the_long_lines_of_a_key_are_blanked_however_it_is_laid_out() {
+        let key = "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG\n-----END PRIVATE KEY-----";
+        let secrets = Secrets::new([key]);
+        assert_eq!(secrets.blank(key), "[secret]");
+        let indented = key.replace('\n', "\r\n  ");
+        assert_eq!(secrets.blank(&indented), indented.replace("MIIEvQIBADANBgkqhkiG", "[secret]"));
     }
 
     #[test]
