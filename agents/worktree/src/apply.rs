@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use errandry_client::api::{Changes, is_commit_id};
 
+use crate::applied_plans::{AppliedPlan, PlanIds};
 use crate::backup::Backup;
 use crate::git::{Call, text_of};
-use crate::objects::Merge;
 use crate::record::AppliedChanges;
 use crate::snapshot::{HiddenEdits, ScratchIndex, Snapshot};
 use crate::{LocalCheckout, StepConflict};
@@ -30,15 +30,6 @@ pub(crate) struct Sides {
     pub theirs: String,
 }
 
-/// What a checkout may have got from a plan before that was retried.
-#[derive(Default)]
-pub struct BeforeRetry<'a> {
-    /// The changes of the earlier plans, with their patches. The first that the checkout has is replaced.
-    pub plans: Vec<(&'a Changes, &'a Path)>,
-    /// Those of the steps that were kept, for when the hub no longer has those plans.
-    pub kept: Vec<&'a Changes>,
-}
-
 impl ScratchIndex {
     /// The call that puts a patch into it.
     fn applying(&self) -> Call {
@@ -47,52 +38,67 @@ impl ScratchIndex {
 }
 
 impl LocalCheckout {
-    /// It changes files alone, and leaves the index and `HEAD` as they are.
-    pub async fn apply(&self, changes: &Changes, patch: &Path, before: &BeforeRetry<'_>) -> Result<Applied> {
+    /// It changes files alone, and leaves the index and `HEAD` as they are. A plan with no changes may still replace some.
+    pub async fn apply(&self, patch: Option<(&Changes, &Path)>, plan: Option<&PlanIds>) -> Result<Applied> {
         self.check_version()?;
-        let (git, _turn) = (&self.repository.git, self.repository.lock("applying").await?);
-        let mut ours = Snapshot::take(&self.git, &self.index, HiddenEdits::Taken, &[]).await?;
-        let replaced = self.replaced_by(changes, &before.plans, &ours.tree).await?;
-        let mut onto = ours.tree.clone();
-        if let Some(Sides { base, theirs }) = &replaced {
-            self.add_what_is_in_the_way(&mut ours, theirs, base).await?;
-            onto = match git.merge(theirs, &ours.tree, base).await? {
-                Merge::Clean(tree) => tree,
-                Merge::Conflict(files) => return Ok(Applied::Conflict(files)),
-            };
+        let (changes, _turn) = (patch.map(|(changes, _)| changes), self.repository.lock("applying").await?);
+        let replaced = match plan {
+            Some(plan) => self.replaced_by(plan, changes).await?,
+            None => None,
+        };
+        if patch.is_none() && replaced.is_none() {
+            return Ok(Applied::Already);
         }
-        let Sides { mut base, theirs } = match self.sides(changes, patch, &onto).await? {
-            Ok(sides) => sides,
+        let mut ours = Snapshot::take(&self.git, &self.index, HiddenEdits::Taken, &[]).await?;
+        let [without, merged] = match self.merged(&mut ours, replaced, patch).await? {
+            Ok(trees) => trees,
             Err(files) => return Ok(Applied::Conflict(files)),
         };
-        let without_obstacles = ours.tree.clone();
-        self.add_what_is_in_the_way(&mut ours, &base, &theirs).await?;
-        let onto = match git.merge(&without_obstacles, &onto, &ours.tree).await? {
-            Merge::Clean(tree) => tree,
-            Merge::Conflict(files) => return Ok(Applied::Conflict(files)),
-        };
-        let records = self.repository.records();
-        let noted = records.iter().filter_map(|record| self.repository.applied(record)).collect();
-        // Clean-up removes a note with its branch.
-        let kept = |step: &&Changes| AppliedChanges { base: step.base.clone(), commit: step.commit.clone() };
-        for earlier in [noted, before.kept.iter().map(kept).collect()] {
-            if let Some(later) = self.base_after(earlier, changes, &onto).await? {
-                base = later;
-                break;
-            }
-        }
-        // Outside the checkout no merge driver applies. One could drop a change, or add it a second time.
-        let merged = match git.merge(&base, &onto, &theirs).await? {
-            Merge::Clean(tree) => tree,
-            Merge::Conflict(files) => return Ok(Applied::Conflict(files)),
-        };
         let files = self.write(&ours, &merged).await?;
-        let record = records.into_iter().find(|record| record.branch() == changes.branch);
-        if let Some(record) = record.filter(|_| is_commit_id(&changes.base) && is_commit_id(&changes.commit)) {
-            let applied = AppliedChanges { base: changes.base.clone(), commit: changes.commit.clone() };
-            self.repository.note_applied(&record, &applied)?;
+        if let Some(plan) = plan {
+            self.note_plan(plan, changes.map_or("", |changes| &changes.base), [&without, &merged]).await?;
+        }
+        if let Some(Changes { branch, base, commit, .. }) = changes
+            && let Some(record) = self.repository.records().iter().find(|record| record.branch() == *branch)
+            && is_commit_id(base)
+            && is_commit_id(commit)
+        {
+            self.repository.note_applied(record, &AppliedChanges { base: base.clone(), commit: commit.clone() })?;
         }
         Ok(if files.is_empty() { Applied::Already } else { Applied::Done(files) })
+    }
+
+    /// The files of `ours` without what is replaced, and those with the patch. The error names the files in conflict.
+    async fn merged(
+        &self,
+        ours: &mut Snapshot,
+        replaced: Option<AppliedPlan>,
+        patch: Option<(&Changes, &Path)>,
+    ) -> Result<Result<[String; 2], Vec<String>>> {
+        // Outside the checkout no merge driver applies. One could drop a change, or add it a second time.
+        let git = &self.repository.git;
+        let undone = async |ours: &mut Snapshot| match &replaced {
+            None => anyhow::Ok(Ok(ours.tree.clone())),
+            Some(AppliedPlan { before, after, .. }) => {
+                self.add_what_is_in_the_way(ours, after, before).await?;
+                Ok(git.merge(after, &ours.tree, before).await?.tree_or_files())
+            }
+        };
+        let ((changes, file), near) = match (patch, undone(ours).await?) {
+            (Some(patch), Ok(near)) => (patch, near),
+            (_, without) => return Ok(without.map(|tree| [tree.clone(), tree])),
+        };
+        let Sides { base, theirs } = match self.sides(changes, file, &near).await? {
+            Ok(sides) => sides,
+            Err(files) => return Ok(Err(files)),
+        };
+        self.add_what_is_in_the_way(ours, &base, &theirs).await?;
+        let without = match undone(ours).await? {
+            Ok(tree) => tree,
+            Err(files) => return Ok(Err(files)),
+        };
+        let base = self.base_after_applied(changes, &without).await?.unwrap_or(base);
+        Ok(git.merge(&base, &without, &theirs).await?.tree_or_files().map(|merged| [without, merged]))
     }
 
     /// Writes all of the files that differ in `merged`, or none.
@@ -109,25 +115,6 @@ impl LocalCheckout {
             return Err(error.context("cannot write the merged files, so nothing is changed"));
         }
         Ok(entries.iter().map(|[letter, path]| (letter.display().to_string(), path.display().to_string())).collect())
-    }
-
-    /// The earlier changes that `ours` has, unless `changes` have started from files that have them too.
-    async fn replaced_by(&self, changes: &Changes, earlier: &[(&Changes, &Path)], ours: &str) -> Result<Option<Sides>> {
-        let git = &self.repository.git;
-        for (own, patch) in earlier {
-            let Ok(sides) = self.sides(own, patch, ours).await? else { continue };
-            let is_in = async |files: &str| {
-                anyhow::Ok(
-                    git.merge(&sides.base, files, &sides.theirs).await?.clean() == Some(git.tree_of(files).await?),
-                )
-            };
-            let is_beside =
-                own.base == changes.base || git.has_commit(&changes.base).await? && !is_in(&changes.base).await?;
-            if is_beside && is_in(ours).await? {
-                return Ok(Some(sides));
-            }
-        }
-        Ok(None)
     }
 
     /// The base is the task's own commit, or else the files that the patch names. A clone that has neither tries the patch
@@ -193,13 +180,10 @@ impl LocalCheckout {
     }
 
     /// A turn's changes include those of the turns before it, and a step's those of the steps. If the checkout has the ones
-    /// that are among `earlier`, this is the base from which only the rest is merged.
-    async fn base_after(
-        &self,
-        mut earlier: Vec<AppliedChanges>,
-        changes: &Changes,
-        ours: &str,
-    ) -> Result<Option<String>> {
+    /// that were applied before, this is the base from which only the rest is merged.
+    async fn base_after_applied(&self, changes: &Changes, ours: &str) -> Result<Option<String>> {
+        let records = self.repository.records();
+        let mut earlier: Vec<_> = records.iter().filter_map(|record| self.repository.applied(record)).collect();
         let git = &self.repository.git;
         if earlier.is_empty() || !git.has_commit(&changes.base).await? || !git.has_commit(&changes.commit).await? {
             return Ok(None);

@@ -7,6 +7,7 @@
 //! A process may die at any point. So each worktree has a `record` in its repository, which is written before each step,
 //! and whose phase says whether the folder may hold work that no commit has.
 
+mod applied_plans;
 mod apply;
 mod attempt;
 mod backup;
@@ -33,7 +34,8 @@ mod steps;
 mod submission;
 mod submodules;
 
-pub use apply::{Applied, BeforeRetry};
+pub use applied_plans::PlanIds;
+pub use apply::Applied;
 pub use cleanup::{Listed, Standing, list, prune};
 pub use handler::InWorktrees;
 pub use repository::{LocalCheckout, Repository};

@@ -16,11 +16,15 @@ pub enum Merge {
 }
 
 impl Merge {
-    pub fn clean(self) -> Option<String> {
+    pub fn tree_or_files(self) -> Result<String, Vec<String>> {
         match self {
-            Self::Clean(tree) => Some(tree),
-            Self::Conflict(_) => None,
+            Self::Clean(tree) => Ok(tree),
+            Self::Conflict(files) => Err(files),
         }
+    }
+
+    pub fn clean(self) -> Option<String> {
+        self.tree_or_files().ok()
     }
 }
 

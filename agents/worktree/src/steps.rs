@@ -5,7 +5,7 @@
 
 use std::{fmt, io};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use errandry_client::Client;
 use errandry_client::api::{Changes, EarlierChanges, FileInfo, StartedFrom, is_commit_id, limits, log_kind};
 use errandry_client::worker::save_files;
@@ -52,11 +52,16 @@ impl Git {
         Ok(is_commit_id(id) && self.commit_named(id).await?.is_some())
     }
 
+    async fn is_shallow(&self) -> Result<bool> {
+        Ok(self.call("rev-parse --is-shallow-repository").text().await? == "true")
+    }
+
     /// The last commits up to `start`, which a shallow clone may have, and the very first.
     pub async fn history(&self, start: &str) -> Result<Vec<String>> {
         let last = self.call("rev-list --first-parent -n").args([&(limits::HISTORY - 1).to_string(), start]);
         let first = self.call("rev-list --first-parent --max-parents=0").arg(start);
-        let (last, first) = tokio::try_join!(last.text(), first.text())?;
+        let (last, first, is_shallow) = tokio::try_join!(last.text(), first.text(), self.is_shallow())?;
+        let first = if is_shallow { "0".repeat(first.len()) } else { first };
         Ok(last.lines().filter(|commit| *commit != first).chain([&*first]).map(Into::into).collect())
     }
 
@@ -66,6 +71,13 @@ impl Git {
                 return Ok(true);
             }
         }
+        let lacks_first = step.history.last().is_some_and(|first| first.bytes().all(|digit| digit == b'0'));
+        ensure!(
+            !lacks_first && !self.is_shallow().await?,
+            "cannot tell whether the changes of the step {} are for this project, because {} clone is shallow. Run `git fetch --unshallow` there",
+            step.step,
+            if lacks_first { "its" } else { "this" }
+        );
         Ok(false)
     }
 
@@ -142,7 +154,7 @@ impl Opener<'_> {
             }
         }
         record.merged = here.iter().map(|earlier| earlier.changes.commit.clone()).collect();
-        record.builds_on_withheld |= here.iter().any(|earlier| earlier.patch.is_none());
+        record.builds_on_withheld = here.iter().any(|earlier| earlier.patch.is_none());
         if !here.is_empty() {
             let tip = checkout.merge_steps(&self.settings.client, &record.start, &here).await?;
             (record.turn_start, record.tip, record.work) = (tip.clone(), tip.clone(), Some(tip));
@@ -198,10 +210,7 @@ impl LocalCheckout {
         let base = if has_base { &changes.base } else { start };
         let conflict = |files| StepConflict::new(vec![step.clone()], files);
         let sides = self.sides(changes, &folder.path().join("patch"), base).await?.map_err(conflict)?;
-        let tree = match git.merge(&sides.base, base, &sides.theirs).await? {
-            Merge::Clean(tree) => tree,
-            Merge::Conflict(files) => return Err(conflict(files).into()),
-        };
+        let tree = git.merge(&sides.base, base, &sides.theirs).await?.tree_or_files().map_err(conflict)?;
         // Each step that makes it gets the same commit, which is then their base.
         let git = git.clone().with("GIT_AUTHOR_DATE", FIXED_TIME).with("GIT_COMMITTER_DATE", FIXED_TIME);
         Ok(Changes { base: base.into(), commit: git.commit(&tree, &[base], FROM_A_PATCH).await?, ..changes.clone() })

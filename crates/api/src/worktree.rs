@@ -90,7 +90,7 @@ pub struct Worktree {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub merged: Vec<String>,
     /// For a plan's step, the last commits before its work and the very first. A repository that has any of them is a clone
-    /// of the same project.
+    /// of the same project. A shallow clone gives zeros for the first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<String>,
 }

@@ -84,8 +84,13 @@ pub fn exit_code(task: &Task) -> Exit {
     }
 }
 
+/// A single step's conflict is with the files of a clone, which can be brought up to date.
 fn has_conflict(plan: &Task) -> bool {
-    plan.steps.iter().flat_map(|step| &step.error).any(|error| error.code == code::MERGE_CONFLICT)
+    let is_of_one = |error: &TaskError| {
+        let details = error.details.as_ref().and_then(|details| details.decode::<serde_json::Value>().ok());
+        details.is_some_and(|details| details["steps"].as_array().is_some_and(|steps| steps.len() == 1))
+    };
+    plan.steps.iter().flat_map(|step| &step.error).any(|error| error.code == code::MERGE_CONFLICT && !is_of_one(error))
 }
 
 /// What it has used, and of how much if it has a budget.

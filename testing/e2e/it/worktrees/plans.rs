@@ -319,8 +319,72 @@ async fn a_secret_keeps_a_binary_patch_and_a_childs_patch_from_the_hub() {
 async fn a_secret_of_several_lines_keeps_a_patch_from_the_hub() {
     let shop = Shop::open().await;
     let work = shop.hub.command(&["work", "one", "--worktree", "--cwd", "shop", "--secret", "PEM", "--", "sh"]);
-    let worker = work.env("PEM", "-----BEGIN-----\nabcdef\n-----END-----").spawn();
+    let worker = work.env("PEM", "-----BEGIN KEY-----\nMIIEvQIBADANBgkqhkiG\n-----END KEY-----").spawn();
     worker.says("is ready").await;
-    let task = shop.ask("one", "echo \"$PEM\" > key.pem").await;
-    assert_eq!((stat(&task), task.patch()), ((1, 3, 0), None));
+    for layout in ["cat", "sed 's/^/  /'", "sed 's/$/\\r/'"] {
+        let task = shop.ask("one", &format!("echo \"$PEM\" | {layout} > key.pem")).await;
+        assert_eq!((stat(&task), task.patch()), ((1, 3, 0), None), "{layout}");
+    }
+}
+
+#[tokio::test]
+async fn another_agents_secret_keeps_a_patch_from_the_hub_however_it_came_into_the_files() {
+    let shop = Shop::open().await;
+    let _agents = [shop.agent_with("one", &["--secret", "ODD"]).await, shop.agent("two").await];
+    let asking =
+        "id=$(errandry ask one --detach 'echo $ODD > settings'); errandry task wait $id; errandry task apply $id";
+    let parent = shop.ask("two", asking).await;
+    shop.apply(&parent).await.ok();
+    let (beside, apart) = (shop.ask("two", "echo more >> settings").await, shop.ask("two", "echo new > added").await);
+    assert_eq!([&parent, &beside, &apart].map(|task| task.patch().is_some()), [false, false, true]);
+}
+
+#[tokio::test]
+async fn a_retry_takes_back_only_what_applying_the_first_plan_has_brought() {
+    let same = "echo why > why; echo fixed > README";
+    for (before, after, left) in [
+        ("", "", ""),
+        ("", "rm why", ""),
+        ("", "git checkout -q .; git clean -qf", ""),
+        ("echo fixed > README", "", " M README\n"),
+        (same, "", " M README\n?? why\n"),
+    ] {
+        let shop = Shop::open().await;
+        let _agent = shop.agent("one").await;
+        let steps = [("try", "one", "", "test -e ~/go"), ("mend", "one", "after = 'try'\nwhen = 'failed'", same)];
+        let plan = shop.plan(&steps).await;
+        shop.sh(before).await;
+        shop.apply(&plan).await.ok();
+        shop.sh(after).await;
+        shop.apply(&shop.retry(&plan).await).await.ok();
+        assert_eq!(shop.sh("git status --short").await, left, "{before}, {after}");
+    }
+}
+
+#[tokio::test]
+async fn a_retry_conflicts_with_an_edit_to_the_work_that_it_has_dropped() {
+    let shop = Shop::open().await;
+    let _agent = shop.agent("one").await;
+    let mend = ("mend", "one", "after = 'try'\nwhen = 'failed'", "echo why > why");
+    let plan = shop.plan(&[("try", "one", "", "test -e ~/go; echo new > added"), mend]).await;
+    shop.apply(&plan).await.ok();
+    shop.sh("echo mine >> why").await;
+    shop.apply(&shop.retry(&plan).await).await.exits(1).says("nothing is changed: why");
+    assert_eq!(shop.sh("git status --short; cat why").await, "?? why\nwhy\nmine\n");
+}
+
+#[tokio::test]
+async fn a_step_fails_where_a_shallow_clone_hides_whether_the_project_is_the_same() {
+    let shop = Shop::open().await;
+    shop.sh("git clone -q . ../ahead; cd ../ahead; commit --allow-empty -m two; git clone -q --depth 1 file://$PWD ../clone")
+        .await;
+    let _agents = [shop.agent("one").await, shop.hub.worker("far --worktree --cwd clone", "eval \"$(cat)\"").await];
+    let steps =
+        |first, second| [("write", first, "", "echo new > added"), ("read", second, "after = 'write'", "cat added")];
+    for (first, second, whose) in [("one", "far", "this"), ("far", "one", "its")] {
+        let plan = shop.plan(&steps(first, second)).await;
+        assert_contains(&plan.steps[1].error.as_ref().unwrap().message, &format!("because {whose} clone is shallow"));
+    }
+    shop.sh("git -C ../clone fetch -q --unshallow").await;
+    assert_eq!(output(&shop.step(&shop.plan(&steps("one", "far")).await, 1).await), "new\n");
 }

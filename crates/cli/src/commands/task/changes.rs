@@ -5,13 +5,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use errandry_client::Client;
-use errandry_client::api::{Changes, Task, TaskState};
+use errandry_client::api::{Changes, Task, TaskState, code};
 use errandry_local::ErrorKind;
 use errandry_text::{counted, escape};
-use errandry_worktree::{Applied, BeforeRetry, LocalCheckout};
+use errandry_worktree::{Applied, LocalCheckout, PlanIds};
 use serde_json::json;
 
-use super::patch::{patch_of, patches_before_retry};
+use super::patch::patch_of;
 use crate::exit::Exit;
 use crate::{outcome, terminal};
 
@@ -74,26 +74,20 @@ impl Apply {
         let here = LocalCheckout::around(Path::new("."))
             .map_err(|error| ErrorKind::Usage.because(format!("{error:#}"), advice))?;
         let patch = patch_of(client, &task, Some(&here)).await?;
-        let earlier = patches_before_retry(client, &task, &here).await?;
-        let before = BeforeRetry {
-            plans: earlier.iter().map(|patch| (&patch.changes, &*patch.file)).collect(),
-            kept: task.steps.iter().filter_map(|step| step.changes.as_ref().filter(|_| step.kept)).collect(),
-        };
-        let (files, said) = match &patch {
-            None => (Vec::new(), nothing(&task)),
-            Some(patch) => match here.apply(&patch.changes, &patch.file, &before).await? {
-                Applied::Conflict(files) => return Err(conflict(&files, &patch.changes, &task)),
-                Applied::Already if patch.changes.files == 0 => {
-                    (Vec::new(), "In all, its steps have changed nothing.".into())
-                }
-                Applied::Already => (Vec::new(), "This checkout has those changes already.".into()),
-                Applied::Done(files) => {
-                    let line = |(letter, file): &(String, String)| format!("{letter} {}\n", escape::line(file, 300));
-                    let (listed, count) = (files.iter().map(line).collect::<String>(), counted(files.len(), "file"));
-                    let said = format!("{listed}Changed {count} in {}. Nothing is committed.", here.top().display());
-                    (files.into_iter().map(|(_, file)| file).collect(), said)
-                }
-            },
+        let (own, plan) = (patch.as_ref().map(|patch| (&patch.changes, &*patch.file)), plan_ids(client, &task).await?);
+        let (files, said) = match (here.apply(own, plan.as_ref()).await?, own) {
+            (Applied::Conflict(files), _) => return Err(conflict(&files, own.map(|(changes, _)| changes), &task)),
+            (Applied::Already, None) => (Vec::new(), nothing(&task)),
+            (Applied::Already, Some((Changes { files: 0, .. }, _))) => {
+                (Vec::new(), "In all, its steps have changed nothing.".into())
+            }
+            (Applied::Already, _) => (Vec::new(), "This checkout has those changes already.".into()),
+            (Applied::Done(files), _) => {
+                let line = |(letter, file): &(String, String)| format!("{letter} {}\n", escape::line(file, 300));
+                let (listed, count) = (files.iter().map(line).collect::<String>(), counted(files.len(), "file"));
+                let said = format!("{listed}Changed {count} in {}. Nothing is committed.", here.top().display());
+                (files.into_iter().map(|(_, file)| file).collect(), said)
+            }
         };
         if let Some(patch) = patch {
             let of_steps: Vec<_> = task.steps.iter().filter_map(|step| step.changes.as_ref()).collect();
@@ -109,6 +103,22 @@ impl Apply {
         outcome::tell_left_out(&task);
         Ok(Exit::Done)
     }
+}
+
+/// `None` for a task that is no plan.
+async fn plan_ids(client: &Client, plan: &Task) -> Result<Option<PlanIds>> {
+    if plan.steps.is_empty() {
+        return Ok(None);
+    }
+    let (mut retried, mut next) = (Vec::new(), plan.retry_of.clone());
+    while let Some(id) = next {
+        next = match client.task(&id).await {
+            Err(error) if error.is(code::NOT_FOUND) => None,
+            earlier => earlier?.retry_of,
+        };
+        retried.push(id);
+    }
+    Ok(Some(PlanIds { own: plan.id.clone(), retried }))
 }
 
 fn refuse_unless_applicable(task: &Task) -> Result<()> {
@@ -133,10 +143,13 @@ fn refuse_unless_applicable(task: &Task) -> Result<()> {
     Ok(())
 }
 
-fn conflict(files: &[String], changes: &Changes, task: &Task) -> anyhow::Error {
+fn conflict(files: &[String], changes: Option<&Changes>, task: &Task) -> anyhow::Error {
     let mut named: Vec<_> = files.iter().take(NAMED_FILES).map(|file| escape::line(file, 300)).collect();
     named.extend((files.len() > NAMED_FILES).then(|| format!("and {} more", files.len() - NAMED_FILES)));
     let message = format!("the changes conflict with this checkout, so nothing is changed: {}", named.join(", "));
+    let Some(changes) = changes else {
+        return ErrorKind::Failed.because(message, "The retry has no changes. Take the first plan's back by hand.");
+    };
     let advice = format!(
         "The work is in the branch {}, and `errandry task diff {}` prints it.\nMerge it by hand, or ask again from here in a new thread. An ignored file in the way is a conflict too.",
         changes.branch, task.id

@@ -1,15 +1,14 @@
 //! Getting the changes of a task or a plan as one patch.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use errandry_client::Client;
-use errandry_client::api::{Changes, EarlierChanges, FileInfo, StepResult, Task, TaskState, code};
+use errandry_client::api::{Changes, EarlierChanges, FileInfo, StepResult, Task, TaskState};
 use errandry_client::worker::save_files;
-use errandry_local::{AdvisedError, ErrorKind};
+use errandry_local::ErrorKind;
 use errandry_text::escape;
 use errandry_worktree::{LocalCheckout, StepConflict};
 use tempfile::TempDir;
@@ -49,24 +48,6 @@ pub async fn patch_of(client: &Client, task: &Task, here: Option<&LocalCheckout>
         ));
     }
     Ok(Some(Patch { changes, file, _folder: folder }))
-}
-
-/// Those of the plans that this one retries, the largest first. One that cannot be had here was not applied here either.
-pub async fn patches_before_retry(client: &Client, plan: &Task, here: &LocalCheckout) -> Result<Vec<Patch>> {
-    let (mut patches, mut next) = (Vec::new(), plan.retry_of.clone().filter(|_| !plan.steps.is_empty()));
-    while let Some(id) = next {
-        let earlier = match client.task(&id).await {
-            Err(error) if error.is(code::NOT_FOUND) => break,
-            earlier => earlier?,
-        };
-        match patch_of(client, &earlier, Some(here)).await {
-            Err(error) if error.is::<AdvisedError>() => {}
-            patch => patches.extend(patch?),
-        }
-        next = earlier.retry_of;
-    }
-    patches.sort_by_key(|Patch { changes, .. }| Reverse(changes.files + changes.insertions + changes.deletions));
-    Ok(patches)
 }
 
 /// The hub reads no repository, so the changes of several last steps are merged here.
