@@ -1,6 +1,6 @@
 //! What applying a plan has done to a checkout. The plan's retry replaces that, since it may have dropped some of the work.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use errandry_client::api::Changes;
@@ -8,6 +8,9 @@ use errandry_files::{read_value, write_value};
 use serde::{Deserialize, Serialize};
 
 use crate::LocalCheckout;
+use crate::apply::Sides;
+use crate::git::Git;
+use crate::snapshot::ScratchIndex;
 
 /// Its log keeps the commits for 30 days.
 const APPLIED: &str = "refs/errandry/applied";
@@ -28,6 +31,41 @@ pub(crate) struct AppliedPlan {
     /// The commits with the checkout's files.
     pub before: String,
     pub after: String,
+    /// Whether the checkout still has all of that.
+    #[serde(skip)]
+    pub is_whole: bool,
+}
+
+impl AppliedPlan {
+    /// `base`, with this plan's version of those of `files` in which the user had no edits before.
+    pub async fn base_for(&self, git: &Git, base: &str, files: &[String]) -> Result<String> {
+        let edited = git.differing_files(base, &self.before).await?;
+        let files: Vec<_> = files.iter().filter(|file| !edited.contains(Path::new(file))).collect();
+        let index = ScratchIndex::empty(git)?;
+        index.git.call("read-tree").arg(base).run().await?;
+        if !files.is_empty() {
+            let taking = "--literal-pathspecs reset -q --no-refresh --pathspec-from-file=- --pathspec-file-nul";
+            index.git.call(taking).arg(&self.after).reading_paths(files).run().await?;
+        }
+        index.write_tree().await
+    }
+
+    /// The files that it has changed, and that `merged` does not have as its retry has them.
+    pub async fn left_in(&self, git: &Git, merged: &str, retry: &Sides) -> Result<Vec<String>> {
+        let (own, of_retry, unlike_retry, unlike_before) = tokio::try_join!(
+            git.differing_files(&self.before, &self.after),
+            git.differing_files(&retry.base, &retry.theirs),
+            git.differing_files(merged, &retry.theirs),
+            git.differing_files(merged, &self.before),
+        )?;
+        let is_left =
+            |file: &&PathBuf| if of_retry.contains(*file) { &unlike_retry } else { &unlike_before }.contains(*file);
+        Ok(own.iter().filter(is_left).map(|file| file.display().to_string()).collect())
+    }
+
+    async fn is_in(&self, git: &Git, files: &str) -> Result<bool> {
+        Ok(git.merge(&self.before, files, &self.after).await?.clean() == Some(git.tree_of(files).await?))
+    }
 }
 
 impl LocalCheckout {
@@ -39,39 +77,45 @@ impl LocalCheckout {
         Ok(read_value(&self.plans_file())?.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
     }
 
-    /// What is to be undone before the plan's changes are merged. That is nothing if the plan began with files that had it.
-    pub(crate) async fn replaced_by(&self, plan: &PlanIds, changes: Option<&Changes>) -> Result<Option<AppliedPlan>> {
-        let git = &self.repository.git;
-        let Some(earlier) = self.applied_plans()?.into_iter().rfind(|earlier| plan.retried.contains(&earlier.plan))
-        else {
-            return Ok(None);
-        };
+    /// The latest of the retried plans that the files `ours` have whole, or else the latest that was applied. One that the
+    /// retry has begun with does not count.
+    pub(crate) async fn applied_before(
+        &self,
+        plan: &PlanIds,
+        changes: Option<&Changes>,
+        ours: &str,
+    ) -> Result<Option<AppliedPlan>> {
+        let (git, mut latest) = (&self.repository.git, None);
         let start = match changes {
-            Some(changes) => Some(changes.base.clone()),
-            None => self.git.commit_named("HEAD").await?,
+            Some(changes) => changes.base.clone(),
+            None => self.git.commit_named("HEAD").await?.unwrap_or_default(),
         };
-        let is_replaced = match start {
-            _ if !git.has_commit(&earlier.after).await? => false,
-            Some(start) if start != earlier.base => {
-                git.has_commit(&start).await?
-                    && git.merge(&earlier.before, &start, &earlier.after).await?.clean()
-                        != Some(git.tree_of(&start).await?)
+        for earlier in self.applied_plans()?.into_iter().rev().filter(|earlier| plan.retried.contains(&earlier.plan)) {
+            if !git.has_commit(&earlier.after).await? {
+                continue;
             }
-            _ => true,
-        };
-        Ok(is_replaced.then_some(earlier))
+            let has_start = git.has_commit(&start).await?;
+            if has_start && earlier.is_in(git, &start).await? {
+                continue;
+            }
+            if (has_start || start == earlier.base) && earlier.is_in(git, ours).await? {
+                return Ok(Some(AppliedPlan { is_whole: true, ..earlier }));
+            }
+            latest.get_or_insert(earlier);
+        }
+        Ok(latest)
     }
 
     /// `before` and `after` are the trees without and with the plan's changes.
-    pub(crate) async fn note_plan(&self, plan: &PlanIds, base: &str, [before, after]: [&str; 2]) -> Result<()> {
+    pub(crate) async fn note_plan(&self, plan: &str, base: &str, [before, after]: [&str; 2]) -> Result<()> {
         let (git, mut plans) = (&self.repository.git, self.applied_plans()?);
-        plans.retain(|earlier| !plan.retried.contains(&earlier.plan));
-        if before != after && plans.iter().all(|noted| noted.plan != plan.own) {
-            let before = git.commit(before, &[], "The files before a plan was applied").await?;
-            let after = git.commit(after, &[&before], "The files after a plan was applied").await?;
-            git.call("update-ref --create-reflog").args([APPLIED, &after]).run().await?;
-            plans.push(AppliedPlan { plan: plan.own.clone(), base: base.into(), before, after });
+        if before == after || plans.iter().any(|noted| noted.plan == plan) {
+            return Ok(());
         }
+        let before = git.commit(before, &[], "The files before a plan was applied").await?;
+        let after = git.commit(after, &[&before], "The files after a plan was applied").await?;
+        git.call("update-ref --create-reflog").args([APPLIED, &after]).run().await?;
+        plans.push(AppliedPlan { plan: plan.into(), base: base.into(), before, after, is_whole: true });
         let latest = &plans[plans.len().saturating_sub(PLANS)..];
         Ok(write_value(&self.plans_file(), &serde_json::to_string(latest)?)?)
     }

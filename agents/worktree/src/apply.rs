@@ -14,14 +14,23 @@ use crate::record::AppliedChanges;
 use crate::snapshot::{HiddenEdits, ScratchIndex, Snapshot};
 use crate::{LocalCheckout, StepConflict};
 
-#[derive(Debug, PartialEq, Eq)]
-pub enum Applied {
-    /// With the files that have changed, each after git's letter for how: `A`, `D`, `M` or `T`.
-    Done(Vec<(String, String)>),
-    /// The checkout has all of it already.
-    Already,
-    /// With the files. Nothing has changed.
-    Conflict(Vec<String>),
+#[derive(Debug, Default)]
+pub struct Applied {
+    /// The files that have changed, each after git's letter for how: `A`, `D`, `M` or `T`.
+    pub files: Vec<(String, String)>,
+    /// The files that an earlier plan has changed and that are not as its retry has them, since the user has changed its work.
+    pub left: Vec<String>,
+}
+
+/// Files that are in conflict. Nothing has changed.
+pub type Conflict = Vec<String>;
+
+/// The trees of a merge that has come out clean.
+struct Merged {
+    /// The checkout's files, without what is replaced.
+    before: String,
+    after: String,
+    left: Vec<String>,
 }
 
 /// The trees before and after a patch.
@@ -39,24 +48,28 @@ impl ScratchIndex {
 
 impl LocalCheckout {
     /// It changes files alone, and leaves the index and `HEAD` as they are. A plan with no changes may still replace some.
-    pub async fn apply(&self, patch: Option<(&Changes, &Path)>, plan: Option<&PlanIds>) -> Result<Applied> {
+    pub async fn apply(
+        &self,
+        patch: Option<(&Changes, &Path)>,
+        plan: Option<&PlanIds>,
+    ) -> Result<Result<Applied, Conflict>> {
         self.check_version()?;
         let (changes, _turn) = (patch.map(|(changes, _)| changes), self.repository.lock("applying").await?);
-        let replaced = match plan {
-            Some(plan) => self.replaced_by(plan, changes).await?,
-            None => None,
-        };
-        if patch.is_none() && replaced.is_none() {
-            return Ok(Applied::Already);
+        if patch.is_none() && plan.is_none_or(|plan| plan.retried.is_empty()) {
+            return Ok(Ok(Applied::default()));
         }
         let mut ours = Snapshot::take(&self.git, &self.index, HiddenEdits::Taken, &[]).await?;
-        let [without, merged] = match self.merged(&mut ours, replaced, patch).await? {
-            Ok(trees) => trees,
-            Err(files) => return Ok(Applied::Conflict(files)),
+        let earlier = match plan {
+            Some(plan) => self.applied_before(plan, changes, &ours.tree).await?,
+            None => None,
         };
-        let files = self.write(&ours, &merged).await?;
-        if let Some(plan) = plan {
-            self.note_plan(plan, changes.map_or("", |changes| &changes.base), [&without, &merged]).await?;
+        let Merged { before, after, left } = match self.merged(&mut ours, earlier, patch).await? {
+            Ok(merged) => merged,
+            Err(files) => return Ok(Err(files)),
+        };
+        let files = self.write(&ours, &after).await?;
+        if let Some((plan, changes)) = plan.zip(changes) {
+            self.note_plan(&plan.own, &changes.base, [&before, &after]).await?;
         }
         if let Some(Changes { branch, base, commit, .. }) = changes
             && let Some(record) = self.repository.records().iter().find(|record| record.branch() == *branch)
@@ -65,40 +78,54 @@ impl LocalCheckout {
         {
             self.repository.note_applied(record, &AppliedChanges { base: base.clone(), commit: commit.clone() })?;
         }
-        Ok(if files.is_empty() { Applied::Already } else { Applied::Done(files) })
+        Ok(Ok(Applied { files, left }))
     }
 
-    /// The files of `ours` without what is replaced, and those with the patch. The error names the files in conflict.
+    /// An earlier plan is undone only if it is whole. Otherwise, what is left of it cannot be told from the user's own work.
     async fn merged(
         &self,
         ours: &mut Snapshot,
-        replaced: Option<AppliedPlan>,
+        earlier: Option<AppliedPlan>,
         patch: Option<(&Changes, &Path)>,
-    ) -> Result<Result<[String; 2], Vec<String>>> {
+    ) -> Result<Result<Merged, Conflict>> {
         // Outside the checkout no merge driver applies. One could drop a change, or add it a second time.
         let git = &self.repository.git;
-        let undone = async |ours: &mut Snapshot| match &replaced {
-            None => anyhow::Ok(Ok(ours.tree.clone())),
-            Some(AppliedPlan { before, after, .. }) => {
+        let undone = async |ours: &mut Snapshot| match &earlier {
+            Some(AppliedPlan { before, after, is_whole: true, .. }) => {
                 self.add_what_is_in_the_way(ours, after, before).await?;
                 Ok(git.merge(after, &ours.tree, before).await?.tree_or_files())
             }
+            _ => anyhow::Ok(Ok(ours.tree.clone())),
         };
-        let ((changes, file), near) = match (patch, undone(ours).await?) {
-            (Some(patch), Ok(near)) => (patch, near),
-            (_, without) => return Ok(without.map(|tree| [tree.clone(), tree])),
+        let sides = match (undone(ours).await?, patch) {
+            (Ok(near), Some((changes, file))) => self.sides(changes, file, &near).await?,
+            (near, _) => near.map(|near| Sides { base: near.clone(), theirs: near }),
         };
-        let Sides { base, theirs } = match self.sides(changes, file, &near).await? {
+        let sides = match sides {
             Ok(sides) => sides,
             Err(files) => return Ok(Err(files)),
         };
-        self.add_what_is_in_the_way(ours, &base, &theirs).await?;
-        let without = match undone(ours).await? {
+        self.add_what_is_in_the_way(ours, &sides.base, &sides.theirs).await?;
+        let before = match undone(ours).await? {
             Ok(tree) => tree,
             Err(files) => return Ok(Err(files)),
         };
-        let base = self.base_after_applied(changes, &without).await?.unwrap_or(base);
-        Ok(git.merge(&base, &without, &theirs).await?.tree_or_files().map(|merged| [without, merged]))
+        let later = match patch {
+            Some((changes, _)) => self.base_after_applied(changes, &before).await?,
+            None => None,
+        };
+        let mut after = git.merge(later.as_ref().unwrap_or(&sides.base), &before, &sides.theirs).await?.tree_or_files();
+        let mut left = Vec::new();
+        if let Some(edited) = earlier.filter(|earlier| !earlier.is_whole) {
+            if let Err(files) = &after {
+                let base = edited.base_for(&self.git, &sides.base, files).await?;
+                after = git.merge(&base, &before, &sides.theirs).await?.tree_or_files();
+            }
+            if let Ok(after) = &after {
+                left = edited.left_in(git, after, &sides).await?;
+            }
+        }
+        Ok(after.map(|after| Merged { before, after, left }))
     }
 
     /// Writes all of the files that differ in `merged`, or none.
@@ -119,12 +146,7 @@ impl LocalCheckout {
 
     /// The base is the task's own commit, or else the files that the patch names. A clone that has neither tries the patch
     /// on the files `ours`, and the error names those that it does not fit.
-    pub(crate) async fn sides(
-        &self,
-        changes: &Changes,
-        patch: &Path,
-        ours: &str,
-    ) -> Result<Result<Sides, Vec<String>>> {
+    pub(crate) async fn sides(&self, changes: &Changes, patch: &Path, ours: &str) -> Result<Result<Sides, Conflict>> {
         let mut scratch = ScratchIndex::empty(&self.git)?;
         let succeeds = async |call: Call| anyhow::Ok(call.output().await?.status.success());
         let mut has_base =

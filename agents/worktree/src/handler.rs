@@ -25,6 +25,8 @@ pub struct InWorktrees<H> {
 impl<H: Handler> InWorktrees<H> {
     /// It also cleans up, for as long as it lives.
     pub fn new(handler: H, settings: Settings) -> Self {
+        // For the other agents' sake, before it has had a task. An attempt does this again, and reports a failure.
+        let _ = settings.checkout.repository.note_secrets(&settings.agent, &settings.secrets);
         let settings = Arc::new(settings);
         let cleanup = AbortOnDropHandle::new(tokio::spawn(cleanup::keep_tidy(Arc::clone(&settings))));
         Self { handler: Arc::new(handler), settings, _cleanup: cleanup }

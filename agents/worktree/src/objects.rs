@@ -1,6 +1,7 @@
 //! Commits, trees and refs. Nothing here touches an index or a folder.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use errandry_client::api::Changes;
@@ -91,6 +92,10 @@ impl Git {
         // A file that is in a folder's way is listed with its side after its name.
         let plain = |file: String| sides.iter().fold(file, |file, side| file.replace(&format!("~{side}"), ""));
         Ok(if has_conflict { Merge::Conflict(words.map(plain).collect()) } else { Merge::Clean(tree) })
+    }
+
+    pub async fn differing_files(&self, one: &str, other: &str) -> Result<BTreeSet<PathBuf>> {
+        Ok(self.call("diff-tree -r --name-only -z").args([one, other]).paths().await?.into_iter().collect())
     }
 
     pub async fn changes(&self, branch: &str, base: &str, commit: &str) -> Result<Changes> {

@@ -20,7 +20,7 @@ use crate::Repository;
 use crate::record::Worktree;
 
 const PIECE_BYTES: u64 = 1 << 20;
-/// How long after an agent's last task its secrets are looked for.
+/// How long after an agent's last start or task its secrets are looked for.
 const KEPT_TIME: Duration = Duration::from_secs(30 * 86_400);
 const FACTOR: u32 = 0x9E37_79B1;
 

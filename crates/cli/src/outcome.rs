@@ -221,6 +221,11 @@ fn tell_changes(task: &Task) {
             terminal::note(&format!(
                 "See it with `errandry task diff {id}`, and take it with `errandry task apply {id}`."
             ));
+            if task.patch().is_none() {
+                terminal::note(
+                    "Do that in the agent's repository. The patch holds an agent's secret or is too large, so the hub does not have it.",
+                );
+            }
         }
         None if has_conflict(task) => {
             terminal::note("Some steps' changes conflict. Take one step's, or merge their branches by hand:");

@@ -331,6 +331,8 @@ async fn a_secret_of_several_lines_keeps_a_patch_from_the_hub() {
 async fn another_agents_secret_keeps_a_patch_from_the_hub_however_it_came_into_the_files() {
     let shop = Shop::open().await;
     let _agents = [shop.agent_with("one", &["--secret", "ODD"]).await, shop.agent("two").await];
+    let before_any_task = shop.ask("two", "printf odd-%s 123456 > settings").await;
+    assert_eq!((stat(&before_any_task), before_any_task.patch()), ((1, 1, 0), None));
     let asking =
         "id=$(errandry ask one --detach 'echo $ODD > settings'); errandry task wait $id; errandry task apply $id";
     let parent = shop.ask("two", asking).await;
@@ -344,7 +346,8 @@ async fn a_retry_takes_back_only_what_applying_the_first_plan_has_brought() {
     let same = "echo why > why; echo fixed > README";
     for (before, after, left) in [
         ("", "", ""),
-        ("", "rm why", ""),
+        ("", "rm why", " M README\n"),
+        ("", "git checkout -q .; rm why; echo why > why", "?? why\n"),
         ("", "git checkout -q .; git clean -qf", ""),
         ("echo fixed > README", "", " M README\n"),
         (same, "", " M README\n?? why\n"),
@@ -362,15 +365,35 @@ async fn a_retry_takes_back_only_what_applying_the_first_plan_has_brought() {
 }
 
 #[tokio::test]
-async fn a_retry_conflicts_with_an_edit_to_the_work_that_it_has_dropped() {
+async fn a_retry_keeps_edits_to_the_first_plans_work_and_names_what_it_leaves() {
+    let shop = Shop::open().await;
+    let _agent = shop.agent("one").await;
+    let plan = shop
+        .plan(&[
+            ("first", "one", "", "seq 9 > notes; echo draft > README"),
+            ("try", "one", "after = 'first'", "test -e ~/go; echo final > README"),
+            ("mend", "one", "after = 'try'\nwhen = 'failed'", "echo why > why"),
+        ])
+        .await;
+    shop.apply(&plan).await.ok();
+    shop.sh("echo mine >> notes").await;
+    shop.apply(&shop.retry(&plan).await).await.says("not as the retry has them: notes, why").ok();
+    assert_eq!(shop.sh("cat README why; tail -n 2 notes").await, "final\nwhy\n9\nmine\n");
+}
+
+#[tokio::test]
+async fn a_retry_replaces_the_first_plan_on_its_branch_after_it_was_applied_on_another() {
     let shop = Shop::open().await;
     let _agent = shop.agent("one").await;
     let mend = ("mend", "one", "after = 'try'\nwhen = 'failed'", "echo why > why");
     let plan = shop.plan(&[("try", "one", "", "test -e ~/go; echo new > added"), mend]).await;
-    shop.apply(&plan).await.ok();
-    shop.sh("echo mine >> why").await;
-    shop.apply(&shop.retry(&plan).await).await.exits(1).says("nothing is changed: why");
-    assert_eq!(shop.sh("git status --short; cat why").await, "?? why\nwhy\nmine\n");
+    shop.sh(&format!("git checkout -qb trial; errandry task apply {}; git add .; commit -m trial", plan.id)).await;
+    let retry = shop.retry(&plan).await;
+    for (branch, changed) in [("main", "?? added\n"), ("trial", " D why\n?? added\n")] {
+        shop.sh(&format!("git clean -qf; git checkout -q {branch}")).await;
+        shop.apply(&retry).await.ok();
+        assert_eq!(shop.sh("git status --short").await, changed);
+    }
 }
 
 #[tokio::test]

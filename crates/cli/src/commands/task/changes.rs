@@ -16,7 +16,7 @@ use crate::exit::Exit;
 use crate::{outcome, terminal};
 
 const PIECE_BYTES: u64 = 64 << 10;
-/// How many files in conflict an error names.
+/// How many files a message names.
 const NAMED_FILES: usize = 50;
 
 /// Print what a task has changed in its worktree, as a patch
@@ -75,25 +75,28 @@ impl Apply {
             .map_err(|error| ErrorKind::Usage.because(format!("{error:#}"), advice))?;
         let patch = patch_of(client, &task, Some(&here)).await?;
         let (own, plan) = (patch.as_ref().map(|patch| (&patch.changes, &*patch.file)), plan_ids(client, &task).await?);
-        let (files, said) = match (here.apply(own, plan.as_ref()).await?, own) {
-            (Applied::Conflict(files), _) => return Err(conflict(&files, own.map(|(changes, _)| changes), &task)),
-            (Applied::Already, None) => (Vec::new(), nothing(&task)),
-            (Applied::Already, Some((Changes { files: 0, .. }, _))) => {
-                (Vec::new(), "In all, its steps have changed nothing.".into())
-            }
-            (Applied::Already, _) => (Vec::new(), "This checkout has those changes already.".into()),
-            (Applied::Done(files), _) => {
+        let (changes, applied) = (own.map(|(changes, _)| changes), here.apply(own, plan.as_ref()).await?);
+        let Applied { files, left } = applied.map_err(|files| conflict(&files, changes, &task))?;
+        let said = match (files.len(), changes) {
+            (0, None) => nothing(&task),
+            (0, Some(Changes { files: 0, .. })) => "In all, its steps have changed nothing.".into(),
+            (0, _) => "This checkout has those changes already.".into(),
+            (count, _) => {
                 let line = |(letter, file): &(String, String)| format!("{letter} {}\n", escape::line(file, 300));
-                let (listed, count) = (files.iter().map(line).collect::<String>(), counted(files.len(), "file"));
-                let said = format!("{listed}Changed {count} in {}. Nothing is committed.", here.top().display());
-                (files.into_iter().map(|(_, file)| file).collect(), said)
+                let (listed, count) = (files.iter().map(line).collect::<String>(), counted(count, "file"));
+                format!("{listed}Changed {count} in {}. Nothing is committed.", here.top().display())
             }
         };
+        let files: Vec<_> = files.into_iter().map(|(_, file)| file).collect();
         if let Some(patch) = patch {
             let of_steps: Vec<_> = task.steps.iter().filter_map(|step| step.changes.as_ref()).collect();
             here.repository.note_steps_applied(&of_steps, &patch.changes).await?;
         }
         if json { terminal::json(&json!({ "task": task.id, "files": files })) } else { terminal::line(&said) }?;
+        if !left.is_empty() {
+            let cause = "The earlier plan's work was edited here, so it is not taken back";
+            terminal::note(&format!("{cause}. These files are not as the retry has them: {}", named(&left)));
+        }
         if task.check_passed() == Some(false) {
             terminal::note("The agent's check has failed on these changes.");
         }
@@ -143,10 +146,14 @@ fn refuse_unless_applicable(task: &Task) -> Result<()> {
     Ok(())
 }
 
-fn conflict(files: &[String], changes: Option<&Changes>, task: &Task) -> anyhow::Error {
+fn named(files: &[String]) -> String {
     let mut named: Vec<_> = files.iter().take(NAMED_FILES).map(|file| escape::line(file, 300)).collect();
     named.extend((files.len() > NAMED_FILES).then(|| format!("and {} more", files.len() - NAMED_FILES)));
-    let message = format!("the changes conflict with this checkout, so nothing is changed: {}", named.join(", "));
+    named.join(", ")
+}
+
+fn conflict(files: &[String], changes: Option<&Changes>, task: &Task) -> anyhow::Error {
+    let message = format!("the changes conflict with this checkout, so nothing is changed: {}", named(files));
     let Some(changes) = changes else {
         return ErrorKind::Failed.because(message, "The retry has no changes. Take the first plan's back by hand.");
     };
