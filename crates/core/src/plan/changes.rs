@@ -50,23 +50,20 @@ pub(super) fn with_shared(step: &mut Step<'_>, plan: &Task, given: Vec<EarlierCh
     let tasks = all_children(step.tx, plan.id, |task| {
         (EarlierChanges::of(&task).zip(task.worktree.map(|worktree| worktree.merged)), 0)
     })?;
-    let (mut known, mut began_with) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-    for (own, merged) in tasks.iter().flatten() {
+    let ancestry = Ancestry::of(tasks.iter().flatten().map(|(own, merged)| (&own.changes.commit, merged)));
+    let mut known = BTreeMap::new();
+    for (own, _) in tasks.iter().flatten() {
         known.entry(&own.changes.commit).or_insert(own);
-        began_with
-            .entry(&own.changes.commit)
-            .or_default()
-            .extend(merged.iter().filter(|it| **it != own.changes.commit));
     }
     let mut included_in = BTreeMap::<_, BTreeSet<_>>::new();
     for (place, own) in given.iter().enumerate() {
-        for commit in history(&began_with, &own.changes.commit) {
+        for commit in ancestry.with_earlier([&own.changes.commit]) {
             included_in.entry(commit).or_default().insert(place);
         }
     }
     let mut shared: BTreeSet<_> =
         included_in.iter().filter(|(_, of)| of.len() > 1).map(|(commit, _)| *commit).collect();
-    for (later, earlier) in began_with.iter().flat_map(|(later, all)| all.iter().map(move |earlier| (later, earlier))) {
+    for (later, earlier) in ancestry.0.iter().flat_map(|(later, all)| all.iter().map(move |earlier| (later, earlier))) {
         if included_in.get(later) == included_in.get(earlier) {
             shared.remove(earlier);
         }
@@ -76,22 +73,35 @@ pub(super) fn with_shared(step: &mut Step<'_>, plan: &Task, given: Vec<EarlierCh
     all.truncate(MERGED_STEPS);
     let listed: BTreeSet<_> = all.iter().map(|own| own.changes.commit.clone()).collect();
     for EarlierChanges { changes, builds_on, .. } in &mut all {
-        let earlier = history(&began_with, &changes.commit).into_iter().filter(|commit| **commit != changes.commit);
+        let earlier = ancestry.with_earlier([&changes.commit]).into_iter().filter(|commit| **commit != changes.commit);
         *builds_on = earlier.filter(|commit| listed.contains(*commit)).cloned().collect();
     }
     all.sort_by_key(|own| own.builds_on.len());
     Ok(all)
 }
 
-/// The commit, and all that it has gone on from.
-fn history<'a>(began_with: &BTreeMap<&String, Vec<&'a String>>, commit: &'a String) -> BTreeSet<&'a String> {
-    let (mut found, mut pending) = (BTreeSet::new(), vec![commit]);
-    while let Some(commit) = pending.pop() {
-        if found.insert(commit) {
-            pending.extend(began_with.get(commit).into_iter().flatten());
+/// The commits of a plan's steps, each with the others that it began with.
+struct Ancestry<'a>(BTreeMap<&'a String, Vec<&'a String>>);
+
+impl<'a> Ancestry<'a> {
+    fn of(steps: impl Iterator<Item = (&'a String, &'a Vec<String>)>) -> Self {
+        let mut began_with = BTreeMap::<_, Vec<_>>::new();
+        for (commit, merged) in steps {
+            began_with.entry(commit).or_default().extend(merged.iter().filter(|earlier| *earlier != commit));
         }
+        Self(began_with)
     }
-    found
+
+    /// These commits, and all that they have gone on from.
+    fn with_earlier(&self, commits: impl IntoIterator<Item = &'a String>) -> BTreeSet<&'a String> {
+        let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(commits));
+        while let Some(commit) = pending.pop() {
+            if found.insert(commit) {
+                pending.extend(self.0.get(commit).into_iter().flatten());
+            }
+        }
+        found
+    }
 }
 
 /// What a step that has ended hands on, given what was handed to it.
@@ -113,13 +123,8 @@ pub(crate) fn last_changes(steps: &[BranchView]) -> Vec<usize> {
         task.worktree.iter().flat_map(|worktree| &worktree.merged).filter(|merged| Some(*merged) != commit(task))
     }
     let tasks = || steps.iter().map(|step| &step.task);
-    let mut pending: Vec<_> = tasks().filter(|task| task.state == State::Completed).flat_map(merged).collect();
-    let mut covered = BTreeSet::new();
-    while let Some(earlier) = pending.pop() {
-        if covered.insert(earlier) {
-            pending.extend(tasks().filter(|task| commit(task) == Some(earlier)).flat_map(merged));
-        }
-    }
+    let ancestry = Ancestry::of(tasks().filter_map(|task| Some((commit(task)?, &task.worktree.as_ref()?.merged))));
+    let mut covered = ancestry.with_earlier(tasks().filter(|task| task.state == State::Completed).flat_map(merged));
     let succeeded = tasks().enumerate().filter(|(_, task)| task.state == State::Completed);
     succeeded.filter(|(_, task)| commit(task).is_some_and(|own| covered.insert(own))).map(|(place, _)| place).collect()
 }
