@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use errandry_client::api::Changes;
-use errandry_files::{read_value, write_value};
+use errandry_files::read_value;
 use serde::{Deserialize, Serialize};
 
-use crate::LocalCheckout;
 use crate::apply::Sides;
 use crate::git::Git;
 use crate::snapshot::ScratchIndex;
+use crate::{LocalCheckout, record};
 
 /// Its log keeps the commits for 30 days.
 const APPLIED: &str = "refs/errandry/applied";
@@ -62,10 +62,6 @@ impl AppliedPlan {
             |file: &&PathBuf| if of_retry.contains(*file) { &unlike_retry } else { &unlike_before }.contains(*file);
         Ok(own.iter().filter(is_left).map(|file| file.display().to_string()).collect())
     }
-
-    async fn is_in(&self, git: &Git, files: &str) -> Result<bool> {
-        Ok(git.merge(&self.before, files, &self.after).await?.clean() == Some(git.tree_of(files).await?))
-    }
 }
 
 impl LocalCheckout {
@@ -95,10 +91,10 @@ impl LocalCheckout {
                 continue;
             }
             let has_start = git.has_commit(&start).await?;
-            if has_start && earlier.is_in(git, &start).await? {
+            if has_start && git.includes(&earlier.before, &start, &earlier.after).await? {
                 continue;
             }
-            if (has_start || start == earlier.base) && earlier.is_in(git, ours).await? {
+            if (has_start || start == earlier.base) && git.includes(&earlier.before, ours, &earlier.after).await? {
                 return Ok(Some(AppliedPlan { is_whole: true, ..earlier }));
             }
             latest.get_or_insert(earlier);
@@ -117,6 +113,6 @@ impl LocalCheckout {
         git.call("update-ref --create-reflog").args([APPLIED, &after]).run().await?;
         plans.push(AppliedPlan { plan: plan.into(), base: base.into(), before, after, is_whole: true });
         let latest = &plans[plans.len().saturating_sub(PLANS)..];
-        Ok(write_value(&self.plans_file(), &serde_json::to_string(latest)?)?)
+        record::write(&self.plans_file(), &latest)
     }
 }

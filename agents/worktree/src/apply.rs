@@ -10,6 +10,7 @@ use errandry_client::api::{Changes, is_commit_id};
 use crate::applied_plans::{AppliedPlan, PlanIds};
 use crate::backup::Backup;
 use crate::git::{Call, text_of};
+use crate::objects::{Conflict, Merge};
 use crate::record::AppliedChanges;
 use crate::snapshot::{HiddenEdits, ScratchIndex, Snapshot};
 use crate::{LocalCheckout, StepConflict};
@@ -21,9 +22,6 @@ pub struct Applied {
     /// The files that an earlier plan has changed and that are not as its retry has them, since the user has changed its work.
     pub left: Vec<String>,
 }
-
-/// Files that are in conflict. Nothing has changed.
-pub type Conflict = Vec<String>;
 
 /// The trees of a merge that has come out clean.
 struct Merged {
@@ -48,25 +46,20 @@ impl ScratchIndex {
 
 impl LocalCheckout {
     /// It changes files alone, and leaves the index and `HEAD` as they are. A plan with no changes may still replace some.
-    pub async fn apply(
-        &self,
-        patch: Option<(&Changes, &Path)>,
-        plan: Option<&PlanIds>,
-    ) -> Result<Result<Applied, Conflict>> {
-        self.check_version()?;
-        let (changes, _turn) = (patch.map(|(changes, _)| changes), self.repository.lock("applying").await?);
+    /// The error may be a [`Conflict`], and nothing has changed then.
+    pub async fn apply(&self, patch: Option<(&Changes, &Path)>, plan: Option<&PlanIds>) -> Result<Applied> {
         if patch.is_none() && plan.is_none_or(|plan| plan.retried.is_empty()) {
-            return Ok(Ok(Applied::default()));
+            return Ok(Applied::default());
         }
+        self.check_version()?;
+        let _turn = self.repository.lock("applying").await?;
+        let changes = patch.map(|(changes, _)| changes);
         let mut ours = Snapshot::take(&self.git, &self.index, HiddenEdits::Taken, &[]).await?;
         let earlier = match plan {
             Some(plan) => self.applied_before(plan, changes, &ours.tree).await?,
             None => None,
         };
-        let Merged { before, after, left } = match self.merged(&mut ours, earlier, patch).await? {
-            Ok(merged) => merged,
-            Err(files) => return Ok(Err(files)),
-        };
+        let Merged { before, after, left } = self.merged(&mut ours, earlier, patch).await?;
         let files = self.write(&ours, &after).await?;
         if let Some((plan, changes)) = plan.zip(changes) {
             self.note_plan(&plan.own, &changes.base, [&before, &after]).await?;
@@ -78,7 +71,7 @@ impl LocalCheckout {
         {
             self.repository.note_applied(record, &AppliedChanges { base: base.clone(), commit: commit.clone() })?;
         }
-        Ok(Ok(Applied { files, left }))
+        Ok(Applied { files, left })
     }
 
     /// An earlier plan is undone only if it is whole. Otherwise, what is left of it cannot be told from the user's own work.
@@ -87,45 +80,42 @@ impl LocalCheckout {
         ours: &mut Snapshot,
         earlier: Option<AppliedPlan>,
         patch: Option<(&Changes, &Path)>,
-    ) -> Result<Result<Merged, Conflict>> {
+    ) -> Result<Merged> {
         // Outside the checkout no merge driver applies. One could drop a change, or add it a second time.
         let git = &self.repository.git;
-        let undone = async |ours: &mut Snapshot| match &earlier {
-            Some(AppliedPlan { before, after, is_whole: true, .. }) => {
-                self.add_what_is_in_the_way(ours, after, before).await?;
-                Ok(git.merge(after, &ours.tree, before).await?.tree_or_files())
-            }
-            _ => anyhow::Ok(Ok(ours.tree.clone())),
+        let (whole, edited) = match earlier {
+            Some(AppliedPlan { is_whole: true, .. }) => (earlier, None),
+            _ => (None, earlier),
         };
-        let sides = match (undone(ours).await?, patch) {
-            (Ok(near), Some((changes, file))) => self.sides(changes, file, &near).await?,
-            (near, _) => near.map(|near| Sides { base: near.clone(), theirs: near }),
+        let near = self.without(ours, whole.as_ref()).await?;
+        let sides = match patch {
+            Some((changes, file)) => self.sides(changes, file, &near).await?,
+            None => Sides { base: near.clone(), theirs: near },
         };
-        let sides = match sides {
-            Ok(sides) => sides,
-            Err(files) => return Ok(Err(files)),
-        };
+        // This may add to `ours`, so the plan is undone once more.
         self.add_what_is_in_the_way(ours, &sides.base, &sides.theirs).await?;
-        let before = match undone(ours).await? {
-            Ok(tree) => tree,
-            Err(files) => return Ok(Err(files)),
-        };
+        let before = self.without(ours, whole.as_ref()).await?;
         let later = match patch {
             Some((changes, _)) => self.base_after_applied(changes, &before).await?,
             None => None,
         };
-        let mut after = git.merge(later.as_ref().unwrap_or(&sides.base), &before, &sides.theirs).await?.tree_or_files();
-        let mut left = Vec::new();
-        if let Some(edited) = earlier.filter(|earlier| !earlier.is_whole) {
-            if let Err(files) = &after {
-                let base = edited.base_for(&self.git, &sides.base, files).await?;
-                after = git.merge(&base, &before, &sides.theirs).await?.tree_or_files();
-            }
-            if let Ok(after) = &after {
-                left = edited.left_in(git, after, &sides).await?;
-            }
+        let mut merge = git.merge(later.as_ref().unwrap_or(&sides.base), &before, &sides.theirs).await?;
+        if let (Some(edited), Merge::Conflict(files)) = (&edited, &merge) {
+            merge = git.merge(&edited.base_for(&self.git, &sides.base, files).await?, &before, &sides.theirs).await?;
         }
-        Ok(after.map(|after| Merged { before, after, left }))
+        let after = merge.tree()?;
+        let left = match edited {
+            Some(edited) => edited.left_in(git, &after, &sides).await?,
+            None => Vec::new(),
+        };
+        Ok(Merged { before, after, left })
+    }
+
+    /// The tree of `ours`, with what this plan has brought undone.
+    async fn without(&self, ours: &mut Snapshot, plan: Option<&AppliedPlan>) -> Result<String> {
+        let Some(AppliedPlan { before, after, .. }) = plan else { return Ok(ours.tree.clone()) };
+        self.add_what_is_in_the_way(ours, after, before).await?;
+        Ok(self.repository.git.merge(after, &ours.tree, before).await?.tree()?)
     }
 
     /// Writes all of the files that differ in `merged`, or none.
@@ -145,8 +135,8 @@ impl LocalCheckout {
     }
 
     /// The base is the task's own commit, or else the files that the patch names. A clone that has neither tries the patch
-    /// on the files `ours`, and the error names those that it does not fit.
-    pub(crate) async fn sides(&self, changes: &Changes, patch: &Path, ours: &str) -> Result<Result<Sides, Conflict>> {
+    /// on the files `ours`, and those that it does not fit are a [`Conflict`].
+    pub(crate) async fn sides(&self, changes: &Changes, patch: &Path, ours: &str) -> Result<Sides> {
         let mut scratch = ScratchIndex::empty(&self.git)?;
         let succeeds = async |call: Call| anyhow::Ok(call.output().await?.status.success());
         let mut has_base =
@@ -159,7 +149,7 @@ impl LocalCheckout {
                 && succeeds(scratch.git.call("write-tree")).await?;
             if !has_base {
                 if succeeds(files.applying().arg("--reverse").arg(patch)).await? {
-                    return Ok(Ok(Sides { base: files.write_tree().await?, theirs: ours.into() }));
+                    return Ok(Sides { base: files.write_tree().await?, theirs: ours.into() });
                 }
                 scratch = files;
             }
@@ -167,7 +157,7 @@ impl LocalCheckout {
         let base = scratch.write_tree().await?;
         let applied = scratch.applying().arg(patch).output().await?;
         if applied.status.success() {
-            return Ok(Ok(Sides { base, theirs: scratch.write_tree().await? }));
+            return Ok(Sides { base, theirs: scratch.write_tree().await? });
         }
         let words = text_of(&applied.stderr);
         let files = refused_files(&words);
@@ -176,7 +166,7 @@ impl LocalCheckout {
             "git does not take the patch: {}",
             errandry_text::clip(&words, 2000)
         );
-        Ok(Err(files))
+        Err(Conflict(files).into())
     }
 
     /// Git would write over an ignored file. As a part of `ours`, such a file is a conflict instead.
@@ -207,7 +197,7 @@ impl LocalCheckout {
         let records = self.repository.records();
         let mut earlier: Vec<_> = records.iter().filter_map(|record| self.repository.applied(record)).collect();
         let git = &self.repository.git;
-        if earlier.is_empty() || !git.has_commit(&changes.base).await? || !git.has_commit(&changes.commit).await? {
+        if earlier.is_empty() || !git.has_commits_of(changes).await? {
             return Ok(None);
         }
         let included = git.call("rev-list").args([&changes.commit, "--not", &changes.base]).text().await?;
@@ -227,8 +217,7 @@ impl LocalCheckout {
             Err(error) if error.is::<StepConflict>() => return Ok(None),
             base => base?,
         };
-        let has_them = git.merge(&changes.base, ours, &base).await?.clean().is_some_and(|tree| tree == ours);
-        Ok(has_them.then_some(base))
+        Ok(git.includes(&changes.base, ours, &base).await?.then_some(base))
     }
 }
 

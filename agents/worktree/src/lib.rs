@@ -38,6 +38,8 @@ pub use applied_plans::PlanIds;
 pub use apply::Applied;
 pub use cleanup::{Listed, Standing, list, prune};
 pub use handler::InWorktrees;
+pub use objects::Conflict;
+pub use report::download_patch;
 pub use repository::{LocalCheckout, Repository};
 pub use settings::{Settings, default_root};
 pub use steps::StepConflict;

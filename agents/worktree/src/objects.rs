@@ -1,10 +1,12 @@
 //! Commits, trees and refs. Nothing here touches an index or a folder.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use errandry_client::api::Changes;
+use errandry_client::api::{Changes, is_commit_id};
+use errandry_text::counted;
 
 use crate::git::{Git, checked, paths_in};
 
@@ -16,16 +18,28 @@ pub enum Merge {
     Conflict(Vec<String>),
 }
 
+/// With the files.
+#[derive(Debug)]
+pub struct Conflict(pub Vec<String>);
+
+impl fmt::Display for Conflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the changes conflict in {}", counted(self.0.len(), "file"))
+    }
+}
+
+impl std::error::Error for Conflict {}
+
 impl Merge {
-    pub fn tree_or_files(self) -> Result<String, Vec<String>> {
+    pub fn tree(self) -> Result<String, Conflict> {
         match self {
             Self::Clean(tree) => Ok(tree),
-            Self::Conflict(files) => Err(files),
+            Self::Conflict(files) => Err(Conflict(files)),
         }
     }
 
     pub fn clean(self) -> Option<String> {
-        self.tree_or_files().ok()
+        self.tree().ok()
     }
 }
 
@@ -33,6 +47,15 @@ impl Git {
     /// The id of the commit that `name` stands for, if the repository has it.
     pub async fn commit_named(&self, name: &str) -> Result<Option<String>> {
         self.call("rev-parse --quiet --verify --end-of-options").arg(format!("{name}^{{commit}}")).answer().await
+    }
+
+    pub async fn has_commit(&self, id: &str) -> Result<bool> {
+        Ok(is_commit_id(id) && self.commit_named(id).await?.is_some())
+    }
+
+    /// Whether the base and the commit of these changes are both here.
+    pub async fn has_commits_of(&self, changes: &Changes) -> Result<bool> {
+        Ok(self.has_commit(&changes.base).await? && self.has_commit(&changes.commit).await?)
     }
 
     pub async fn tree_of(&self, commit: &str) -> Result<String> {
@@ -80,6 +103,11 @@ impl Git {
         let sides =
             [self.new_commit(&ours, &[&base], "ours").await?, self.new_commit(&theirs, &[&base], "theirs").await?];
         self.merge_commits(&sides).await
+    }
+
+    /// Whether `ours` already has all that was changed from `base` to `theirs`.
+    pub async fn includes(&self, base: &str, ours: &str, theirs: &str) -> Result<bool> {
+        Ok(self.merge(base, ours, theirs).await?.clean() == Some(self.tree_of(ours).await?))
     }
 
     /// With the base that their ancestry gives.

@@ -1,9 +1,12 @@
-//! Telling the hub where an attempt works, and what it has changed.
+//! Telling the hub where an attempt works, and what it has changed, and getting that patch back.
+
+use std::io;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use errandry_client::Client;
-use errandry_client::api::{self, Changes, WorktreeReport, code, limits};
-use errandry_client::worker::Secrets;
+use errandry_client::api::{self, Changes, FileInfo, WorktreeReport, code, limits};
+use errandry_client::worker::{Secrets, save_files};
 use errandry_text::clip;
 
 use crate::record::{UploadedPatch, Worktree};
@@ -69,4 +72,12 @@ impl Worktree {
             Some(UploadedPatch { base: changes.base.clone(), commit: changes.commit.clone(), file: file.clone() });
         Ok(Some(file))
     }
+}
+
+/// Saves the hub's file `id` in an empty folder, and returns its path.
+pub async fn download_patch(client: &Client, id: String, folder: &Path) -> Result<PathBuf> {
+    let open = |id: String| async move { client.download(&id).await.map_err(io::Error::other) };
+    let stored = FileInfo { id, name: "patch".into(), ..FileInfo::default() };
+    save_files(&[stored], folder, open).await?;
+    Ok(folder.join("patch"))
 }

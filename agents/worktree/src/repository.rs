@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use errandry_client::api::{Changes, is_commit_id};
+use errandry_client::api::Changes;
 use sha2::{Digest, Sha256};
 
 use crate::git::{Git, text_of};
@@ -50,10 +50,8 @@ impl Repository {
 
     /// Writes the changes as a patch. Returns false if their commits are not here.
     pub async fn write_patch(&self, changes: &Changes, file: &Path) -> Result<bool> {
-        for commit in [&changes.base, &changes.commit] {
-            if !is_commit_id(commit) || self.git.commit_named(commit).await?.is_none() {
-                return Ok(false);
-            }
+        if !self.git.has_commits_of(changes).await? {
+            return Ok(false);
         }
         self.git.write_patch(changes, file).await.map(|()| true)
     }

@@ -78,7 +78,7 @@ impl Worktree {
         }
         let Some(fork) = git.call("merge-base").args([head, &record.start]).answer().await? else { return Ok(()) };
         // After an amend or a rebase it still has them.
-        if git.merge(&fork, tree, &record.start).await?.clean().as_deref() != Some(tree) {
+        if !git.includes(&fork, tree, &record.start).await? {
             record.before_fork.get_or_insert_with(|| (record.start.clone(), record.base.clone()));
             (record.start, record.base) = (fork.clone(), fork);
         }

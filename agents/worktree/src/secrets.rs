@@ -11,13 +11,12 @@ use std::time::Duration;
 use anyhow::Result;
 use errandry_client::api::Changes;
 use errandry_client::worker::Secrets;
-use errandry_files::write_value;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
 
 use crate::Repository;
-use crate::record::Worktree;
+use crate::record::{self, Worktree};
 
 const PIECE_BYTES: u64 = 1 << 20;
 /// How long after an agent's last start or task its secrets are looked for.
@@ -76,13 +75,13 @@ impl Repository {
     pub(crate) fn note_secrets(&self, agent: &str, secrets: &Secrets) -> Result<()> {
         let all: Vec<_> = secrets.values().iter().map(|value| Fingerprint::of(value.as_bytes(), &self.id())).collect();
         let file = self.fingerprints_folder().join(hex::encode(&Sha256::digest(agent.to_lowercase())[..16]));
-        Ok(write_value(&file, &serde_json::to_string(&all)?)?)
+        record::write(&file, &all)
     }
 
     fn fingerprints(&self) -> Fingerprints {
         let read = |entry: fs::DirEntry| {
             let age = entry.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
-            serde_json::from_slice::<Vec<_>>(&fs::read(entry.path()).ok().filter(|_| age < KEPT_TIME)?).ok()
+            record::read::<Vec<_>>(&entry.path()).filter(|_| age < KEPT_TIME)
         };
         let files = fs::read_dir(self.fingerprints_folder()).into_iter().flatten().flatten();
         Fingerprints { all: files.filter_map(read).flatten().collect(), salt: self.id() }

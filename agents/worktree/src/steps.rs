@@ -3,19 +3,18 @@
 //! A step's changes include those that it began with, and its commit descends from theirs. So git finds the base of two
 //! steps by their ancestry. A commit that is made from a patch, in another clone, is given the ancestry that the hub tells of.
 
-use std::{fmt, io};
+use std::fmt;
 
 use anyhow::{Context, Result, ensure};
 use errandry_client::Client;
-use errandry_client::api::{Changes, EarlierChanges, FileInfo, StartedFrom, is_commit_id, limits, log_kind};
-use errandry_client::worker::save_files;
+use errandry_client::api::{Changes, EarlierChanges, StartedFrom, is_commit_id, limits, log_kind};
 use errandry_text::clip;
 
 use crate::git::Git;
-use crate::objects::Merge;
+use crate::objects::{Conflict, Merge};
 use crate::opening::Opener;
 use crate::record::{AppliedChanges, Record};
-use crate::{LocalCheckout, Repository};
+use crate::{LocalCheckout, Repository, download_patch};
 
 /// How many files in conflict are named.
 const NAMED_FILES: usize = 50;
@@ -48,10 +47,6 @@ impl fmt::Display for StepConflict {
 impl std::error::Error for StepConflict {}
 
 impl Git {
-    pub async fn has_commit(&self, id: &str) -> Result<bool> {
-        Ok(is_commit_id(id) && self.commit_named(id).await?.is_some())
-    }
-
     async fn is_shallow(&self) -> Result<bool> {
         Ok(self.call("rev-parse --is-shallow-repository").text().await? == "true")
     }
@@ -108,7 +103,7 @@ impl Repository {
     pub async fn combine(&self, steps: &[(String, Changes)]) -> Result<Option<Changes>> {
         let Some((_, first)) = steps.first() else { return Ok(None) };
         for (_, changes) in steps {
-            if !self.git.has_commit(&changes.base).await? || !self.git.has_commit(&changes.commit).await? {
+            if !self.git.has_commits_of(changes).await? {
                 return Ok(None);
             }
         }
@@ -204,13 +199,17 @@ impl LocalCheckout {
         }
         let id = patch.clone().with_context(|| format!("the hub does not have the patch of the step {step}"))?;
         let folder = tempfile::tempdir()?;
-        let open = |id: String| async move { client.download(&id).await.map_err(io::Error::other) };
-        let stored = FileInfo { id, name: "patch".into(), ..FileInfo::default() };
-        save_files(&[stored], folder.path(), open).await.context("cannot download an earlier step's patch")?;
+        let file =
+            download_patch(client, id, folder.path()).await.context("cannot download an earlier step's patch")?;
         let base = if has_base { &changes.base } else { start };
-        let conflict = |files| StepConflict::new(vec![step.clone()], files);
-        let sides = self.sides(changes, &folder.path().join("patch"), base).await?.map_err(conflict)?;
-        let tree = git.merge(&sides.base, base, &sides.theirs).await?.tree_or_files().map_err(conflict)?;
+        let merging = async {
+            let sides = self.sides(changes, &file, base).await?;
+            anyhow::Ok(git.merge(&sides.base, base, &sides.theirs).await?.tree()?)
+        };
+        let tree = merging.await.map_err(|error| match error.downcast() {
+            Ok(Conflict(files)) => StepConflict::new(vec![step.clone()], files).into(),
+            Err(error) => error,
+        })?;
         // Each step that makes it gets the same commit, which is then their base.
         let git = git.clone().with("GIT_AUTHOR_DATE", FIXED_TIME).with("GIT_COMMITTER_DATE", FIXED_TIME);
         Ok(Changes { base: base.into(), commit: git.commit(&tree, &[base], FROM_A_PATCH).await?, ..changes.clone() })

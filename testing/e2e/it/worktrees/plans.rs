@@ -167,8 +167,8 @@ async fn applying_a_retry_adds_only_what_the_first_plan_lacked() {
             ])
             .await;
         shop.apply(&plan).await.says("The plan has not completed").ok();
-        let retry = shop.sh(&format!("{{ {clean_up}\ntouch ~/go; }} >&2; errandry task retry {}", plan.id)).await;
-        shop.apply(&shop.hub.settled(retry.trim()).await).await.ok();
+        shop.sh(clean_up).await;
+        shop.apply(&shop.retry(&plan).await).await.ok();
         assert_eq!(shop.sh("sed -n 2p src/cart.py; cat added").await, "2nd\nnewer\n");
     }
 }

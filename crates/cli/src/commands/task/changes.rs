@@ -8,7 +8,7 @@ use errandry_client::Client;
 use errandry_client::api::{Changes, Task, TaskState, code};
 use errandry_local::ErrorKind;
 use errandry_text::{counted, escape};
-use errandry_worktree::{Applied, LocalCheckout, PlanIds};
+use errandry_worktree::{Applied, Conflict, LocalCheckout, PlanIds};
 use serde_json::json;
 
 use super::patch::patch_of;
@@ -75,8 +75,11 @@ impl Apply {
             .map_err(|error| ErrorKind::Usage.because(format!("{error:#}"), advice))?;
         let patch = patch_of(client, &task, Some(&here)).await?;
         let (own, plan) = (patch.as_ref().map(|patch| (&patch.changes, &*patch.file)), plan_ids(client, &task).await?);
-        let (changes, applied) = (own.map(|(changes, _)| changes), here.apply(own, plan.as_ref()).await?);
-        let Applied { files, left } = applied.map_err(|files| conflict(&files, changes, &task))?;
+        let changes = own.map(|(changes, _)| changes);
+        let Applied { files, left } = here.apply(own, plan.as_ref()).await.map_err(|error| match error.downcast() {
+            Ok(Conflict(files)) => conflict(&files, changes, &task),
+            Err(error) => error,
+        })?;
         let said = match (files.len(), changes) {
             (0, None) => nothing(&task),
             (0, Some(Changes { files: 0, .. })) => "In all, its steps have changed nothing.".into(),

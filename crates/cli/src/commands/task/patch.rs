@@ -1,16 +1,14 @@
 //! Getting the changes of a task or a plan as one patch.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use errandry_client::Client;
-use errandry_client::api::{Changes, EarlierChanges, FileInfo, StepResult, Task, TaskState};
-use errandry_client::worker::save_files;
+use errandry_client::api::{Changes, EarlierChanges, StepResult, Task, TaskState};
 use errandry_local::ErrorKind;
 use errandry_text::escape;
-use errandry_worktree::{LocalCheckout, StepConflict};
+use errandry_worktree::{LocalCheckout, StepConflict, download_patch};
 use tempfile::TempDir;
 
 /// A task's changes, with their patch in a file.
@@ -32,11 +30,9 @@ pub async fn patch_of(client: &Client, task: &Task, here: Option<&LocalCheckout>
     }
     let Some(changes) = changes else { return Ok(None) };
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let file = folder.path().join("patch");
+    let mut file = folder.path().join("patch");
     if let Some(id) = task.patch().filter(|_| task.changes.as_ref() == Some(&changes)) {
-        let open = |id: String| async move { client.download(&id).await.map_err(io::Error::other) };
-        let stored = FileInfo { id, name: "patch".into(), ..FileInfo::default() };
-        save_files(&[stored], folder.path(), open).await.context("cannot download the patch")?;
+        file = download_patch(client, id, folder.path()).await.context("cannot download the patch")?;
     } else if !match here {
         Some(here) => here.repository.write_patch(&changes, &file).await?,
         None => false,
